@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := $(sort $(shell find cli concepts inference state streams -type f -not -path '*/__pycache__/*'))
+
+.PHONY: demo test lint install FORCE
+
+demo: install
+	@$(BIN)/placegraph demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/.linked
+
+.venv/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "placegraph needs Python 3.11 or later: run make PYTHON=python3.12 ...")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable '.[dev]'
+	@touch $@
+
+# mypy can follow only a "strict" editable install. That is a tree of links to each source file,
+# so it is made again whenever the list of files changes.
+.venv/.linked: .venv/.installed .venv/.sources
+	$(BIN)/pip install --quiet --no-deps --config-settings editable_mode=strict --editable .
+	@touch $@
+
+.venv/.sources: FORCE | .venv/.installed
+	@test -d build && echo '$(SOURCES)' | cmp -s - $@ || echo '$(SOURCES)' > $@

@@ -1,0 +1,1 @@
+"""The method and its value types. Values in, values out: nothing here does I/O."""

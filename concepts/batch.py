@@ -1,0 +1,109 @@
+"""The graph computed the plain way, from all photos at once.
+
+This is the yardstick for the incremental path, so it does its own ordering, cutting and counting,
+with sets and sorted lists. Only the formulas that are applied to the counts are shared.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+
+import numpy as np
+from msgspec.structs import replace
+
+from .areas import Cuts, Ints
+from .events import Erase, Event, Photo, Upload
+from .graph import Counts, Graph, Pair, judge
+from .method import Method
+from .places import find_places
+from .representatives import with_representatives
+
+Owned = tuple[str, Photo]
+"""A live photo and its user."""
+
+
+def live_photos(events: Iterable[Event]) -> list[Owned]:
+    """Play the events in the order of their stamps, and return what is left."""
+    albums: dict[str, dict[str, Photo]] = defaultdict(dict)
+    for event in sorted(events, key=lambda event: event.stamp):
+        if isinstance(event, Erase):
+            albums[event.user].clear()
+        elif isinstance(event, Upload) and event.photo:
+            albums[event.user][event.id] = event.photo
+        else:
+            albums[event.user].pop(event.id, None)
+    return [(user, photo) for user, album in albums.items() for photo in album.values()]
+
+
+def compute_graph(photos: Sequence[Owned], method: Method) -> Graph:
+    cuts, areas = split(photos, method.splits)
+    concepts = {}
+    for tag, uses in uses_by_tag(areas).items():
+        concept = judge(count_tag(uses, method), method)
+        if concept.geospatial:
+            concept = replace(concept, places=find_places(distinct_rows(uses), method))
+        if concept.geospatial or concept.visual:
+            concepts[tag] = concept
+    visual = {tag for tag, concept in concepts.items() if concept.visual}
+    pair_users = count_pairs(photos, among=visual)
+    pairs = [pair for pair, users in pair_users.items() if users >= method.min_pair_users]
+    return Graph(len(photos), cuts, with_representatives(concepts, pairs, method))
+
+
+def split(
+    photos: Sequence[Owned], splits: int, at: Cuts | None = None
+) -> tuple[Cuts, list[list[Owned]]]:
+    """Return the cuts and the photos of each area. The cuts are the medians, unless given."""
+    cuts: list[int] = []
+    parts = [list(photos)]
+    for level in range(splits):
+        halves = []
+        for part in parts:
+            values = [photo.lon if level % 2 else photo.lat for _, photo in part]
+            median = sorted(values)[len(values) // 2] if values else 0
+            cut = at[len(cuts)] if at else median
+            cuts.append(cut)
+            halves.append([one for one, value in zip(part, values, strict=True) if value < cut])
+            halves.append([one for one, value in zip(part, values, strict=True) if value >= cut])
+        parts = halves
+    return tuple(cuts), parts
+
+
+Use = tuple[int, str, Photo]
+"""An area, a user, and a photo of theirs there."""
+
+
+def uses_by_tag(areas: Sequence[Sequence[Owned]]) -> dict[str, list[Use]]:
+    uses = defaultdict(list)
+    for area, photos in enumerate(areas):
+        for user, photo in photos:
+            use = (area, user, photo)
+            for tag in photo.tags:
+                uses[tag].append(use)
+    return uses
+
+
+def count_tag(uses: Sequence[Use], method: Method) -> Counts:
+    area_users = Counter(area for area, _ in {(area, user) for area, user, _ in uses})
+    return Counts(
+        users=len({user for _, user, _ in uses}),
+        photos=len(uses),
+        area_users=tuple(area_users[area] for area in range(method.areas)),
+        classified=sum(1 for _, _, photo in uses if photo.categories),
+        categories=Counter(category for _, _, photo in uses for category in photo.categories),
+    )
+
+
+def count_pairs(photos: Iterable[Owned], among: set[str] | None = None) -> Counter[Pair]:
+    """For each pair of tags, the users who put both on one photo."""
+    used: dict[str, set[Pair]] = defaultdict(set)
+    for user, photo in photos:
+        tags = photo.tags if among is None else among.intersection(photo.tags)
+        used[user].update(combinations(sorted(tags), 2))
+    return Counter(pair for pairs in used.values() for pair in pairs)
+
+
+def distinct_rows(uses: Sequence[Use]) -> Ints:
+    numbers: dict[str, int] = {}
+    rows = {(numbers.setdefault(user, len(numbers)), p.lat, p.lon) for _, user, p in uses}
+    return np.array(list(rows))

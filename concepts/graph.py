@@ -1,0 +1,111 @@
+"""The graph's values, and the verdict that turns a tag's counts into a concept."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from .areas import Cuts
+from .locality import is_local, locality, locality_threshold
+from .method import Method
+from .visual import features, uniformity
+
+Pair = tuple[str, str]
+"""Two tags on one photo, the lesser first."""
+
+
+class Counts(Struct, frozen=True):
+    """Everything that is counted for one tag."""
+
+    users: int
+    photos: int
+    area_users: tuple[int, ...]
+    classified: int
+    categories: Mapping[int, int]
+
+
+class Place(Struct, frozen=True):
+    """A bivariate normal: its mean in degrees, and its covariance along (east, north)."""
+
+    lat: float
+    lon: float
+    covariance_m2: tuple[tuple[float, float], tuple[float, float]]
+    users: int
+
+
+class Concept(Struct, frozen=True):
+    users: int
+    photos: int
+    area_users: tuple[int, ...]
+    locality: float
+    geospatial: bool
+    classified: int
+    uniformity: float
+    visual: bool
+    categories: tuple[int, ...]
+    representatives: tuple[str, ...] = ()
+    places: tuple[Place, ...] = ()
+
+
+class Graph(Struct, frozen=True):
+    """Every tag that is geospatial or visual."""
+
+    photos: int
+    cuts: Cuts
+    concepts: dict[str, Concept]
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        """(concept, representative), sorted."""
+        return sorted(
+            (tag, representative)
+            for tag, concept in self.concepts.items()
+            for representative in concept.representatives
+        )
+
+
+class Requirement(Struct, frozen=True):
+    """One threshold that a tag must reach to be a concept of some kind."""
+
+    measure: str
+    value: float
+    needed: float
+    met: bool
+
+
+def judge(counts: Counts, method: Method) -> Concept:
+    """Apply steps 1 and 2, places aside. The tag is published if it is geospatial or visual."""
+    needs = requirements(counts, method)
+    return Concept(
+        users=counts.users,
+        photos=counts.photos,
+        area_users=counts.area_users,
+        locality=locality(counts.area_users),
+        geospatial=all(need.met for need in needs["geospatial"]),
+        classified=counts.classified,
+        uniformity=uniformity(counts.categories, counts.classified),
+        visual=all(need.met for need in needs["visual"]),
+        categories=features(counts.categories, method),
+    )
+
+
+def requirements(counts: Counts, method: Method) -> dict[str, list[Requirement]]:
+    """What each kind of concept takes, and how the tag measures up."""
+
+    def at_least(measure: str, value: float, needed: float) -> Requirement:
+        return Requirement(measure, value, needed, value >= needed)
+
+    users = at_least("users", counts.users, method.min_users)
+    score = locality(counts.area_users)
+    share = uniformity(counts.categories, counts.classified)
+    return {
+        "geospatial": [
+            users,
+            at_least("users in its busiest area", max(counts.area_users), method.peak_users),
+            Requirement("locality", score, locality_threshold(method), is_local(score, method)),
+        ],
+        "visual": [
+            users,
+            at_least("classified photos", counts.classified, method.min_classified),
+            at_least("uniformity", share, method.min_uniformity),
+        ],
+    }

@@ -1,0 +1,115 @@
+"""Places: where a geospatial concept can be seen, by mean shift over its positions.
+
+Each user has one unit of weight, shared among their distinct positions. Rows are sorted by
+position and weight before anything is summed, so the result depends neither on the order of
+the photos nor on how the users are numbered.
+"""
+
+import math
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from .areas import Ints
+from .events import MICRODEGREES
+from .globe import Floats, offsets_from, to_degrees, to_points
+from .graph import Place
+from .method import Method
+
+# benchmarks/bandwidth.py compares these with other choices, on held-out users.
+BANDWIDTH_SCALE = 1.0
+MAX_BANDWIDTH_M = 1_000_000.0
+FLOOR_IN_BANDWIDTHS = 0.25
+
+_MAX_STEPS = 50
+
+
+def find_places(rows: Ints, method: Method, bandwidth: float | None = None) -> tuple[Place, ...]:
+    """Fit places to distinct (user, lat, lon) rows, shape (n, 3). The most used comes first."""
+    if len(rows) == 0:
+        return ()
+    users, points, weights = _weigh(rows)
+    bandwidth = bandwidth or choose_bandwidth(rows, method)
+    floor = max(method.min_place_metres, FLOOR_IN_BANDWIDTHS * bandwidth)
+    labels = _mean_shift(points, weights, bandwidth)
+    order = np.argsort(labels, kind="stable")
+    places = []
+    for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+        visitors = len(set(users[members].tolist()))
+        if visitors >= method.min_place_users:
+            places.append(_fit(points[members], weights[members], visitors, floor))
+    return tuple(sorted(places, key=lambda place: (-place.users, place.lat, place.lon)))
+
+
+def choose_bandwidth(rows: Ints, method: Method) -> float:
+    """How far the typical user of the tag is from their k-th nearest fellow, k = sqrt(users).
+
+    That is metres for a statue and hundreds of kilometres for a country. Unlike the tag's overall
+    spread, it stays small for a name that two distant towns share.
+    """
+    rows = rows[np.lexsort(rows.T[::-1])]
+    _, first, counts = np.unique(rows[:, 0], return_index=True, return_counts=True)
+    middles = to_points(*(rows[first + counts // 2, 1:].T / MICRODEGREES))
+    k = min(max(2, math.isqrt(len(middles))), len(middles) - 1)
+    distances, _ = KDTree(middles).query(middles, k=[k + 1])  # the nearest is the user themself
+    bandwidth = BANDWIDTH_SCALE * float(np.median(distances))
+    return min(max(bandwidth, 2.0 * method.min_place_metres), MAX_BANDWIDTH_M)
+
+
+def _weigh(rows: Ints) -> tuple[Ints, Floats, Floats]:
+    _, users, positions = np.unique(rows[:, 0], return_inverse=True, return_counts=True)
+    weights = 1.0 / positions[users]
+    order = np.lexsort((weights, rows[:, 2], rows[:, 1]))
+    return users[order], to_points(*(rows[order, 1:].T / MICRODEGREES)), weights[order]
+
+
+def _mean_shift(points: Floats, weights: Floats, bandwidth: float) -> Ints:
+    """Label each point with its mode, under a flat kernel.
+
+    The points are first merged in cells half a bandwidth wide. A step then costs a few dozen
+    neighbours for each cell, however many photos there are.
+    """
+    _, cell_of = np.unique(np.floor(points / (bandwidth / 2)), axis=0, return_inverse=True)
+    cell_of = cell_of.ravel()
+    cells, cell_weights = _centroids(cell_of, points, weights)
+    tree = KDTree(cells)
+    modes, density = cells.copy(), cell_weights.copy()
+    moving = np.arange(len(cells))
+    for _ in range(_MAX_STEPS):
+        # The mean of points within a bandwidth has one of them within a bandwidth: none is alone.
+        near = KDTree(modes[moving]).sparse_distance_matrix(tree, bandwidth, output_type="ndarray")
+        means, density[moving] = _centroids(near["i"], cells[near["j"]], cell_weights[near["j"]])
+        moved = np.linalg.norm(means - modes[moving], axis=1) > bandwidth / 100
+        modes[moving] = means
+        moving = moving[moved]
+        if len(moving) == 0:
+            break
+    return _merge_modes(modes, density, bandwidth)[cell_of]
+
+
+def _centroids(groups: Ints, points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    totals = np.bincount(groups, weights).astype(np.float64)
+    sums = np.stack([np.bincount(groups, weights * axis) for axis in points.T], axis=-1)
+    return sums / totals[:, None], totals
+
+
+def _merge_modes(modes: Floats, density: Floats, bandwidth: float) -> Ints:
+    """From the densest down, each mode takes in the unclaimed ones within a bandwidth."""
+    tree = KDTree(modes)
+    labels = np.full(len(modes), -1)
+    for mode in np.argsort(-density, kind="stable"):
+        if labels[mode] < 0:
+            near = np.array(tree.query_ball_point(modes[mode], bandwidth))
+            labels[near[labels[near] < 0]] = mode
+    return labels
+
+
+def _fit(points: Floats, weights: Floats, users: int, floor: float) -> Place:
+    shares = (weights / weights.sum())[:, None]
+    lat, lon = to_degrees((shares * points).sum(axis=0))
+    offsets = offsets_from(lat, lon, points)
+    variances, axes = np.linalg.eigh((shares * offsets).T @ offsets)
+    covariance = (axes * np.maximum(variances, floor**2)) @ axes.T
+    # Rounding keeps the last bits of one machine's arithmetic out of the published graph.
+    (east, cross), (_, north) = (np.round(covariance) + 0.0).tolist()
+    return Place(round(lat, 6), round(lon, 6), ((east, cross), (cross, north)), users)
