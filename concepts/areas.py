@@ -13,7 +13,7 @@ Ints = NDArray[np.int64]
 
 def empty_cuts(splits: int) -> Cuts:
     """The cuts of a world without photos."""
-    return (0,) * (2**splits - 1)
+    return (0,) * ((1 << splits) - 1)
 
 
 def find_cuts(lat: Ints, lon: Ints, photos: Ints, splits: int) -> Cuts:

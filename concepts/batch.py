@@ -35,8 +35,9 @@ def live_photos(events: Iterable[Event]) -> list[Owned]:
     return [(user, photo) for user, album in albums.items() for photo in album.values()]
 
 
-def compute_graph(photos: Sequence[Owned], method: Method) -> Graph:
-    cuts, areas = split(photos, method.splits)
+def compute_graph(photos: Sequence[Owned], method: Method, cuts: Cuts | None = None) -> Graph:
+    """With `cuts`, the graph that a live version has while its cuts trail."""
+    cuts, areas = split(photos, method.splits, cuts)
     concepts = {}
     for tag, uses in uses_by_tag(areas).items():
         concept = judge(count_tag(uses, method), method)
@@ -96,11 +97,15 @@ def count_tag(uses: Sequence[Use], method: Method) -> Counts:
 
 def count_pairs(photos: Iterable[Owned], among: set[str] | None = None) -> Counter[Pair]:
     """For each pair of tags, the users who put both on one photo."""
-    used: dict[str, set[Pair]] = defaultdict(set)
+    tag_sets = defaultdict(set)
     for user, photo in photos:
-        tags = photo.tags if among is None else among.intersection(photo.tags)
-        used[user].update(combinations(sorted(tags), 2))
-    return Counter(pair for pairs in used.values() for pair in pairs)
+        tag_sets[user].add(
+            tuple(sorted(tag for tag in photo.tags if among is None or tag in among))
+        )
+    users: Counter[Pair] = Counter()
+    for theirs in tag_sets.values():
+        users.update({pair for tags in theirs for pair in combinations(tags, 2)})
+    return users
 
 
 def distinct_rows(uses: Sequence[Use]) -> Ints:

@@ -12,7 +12,8 @@ def to_points(lat: Floats, lon: Floats) -> Floats:
     """Degrees, shape (n,), to points on the globe, shape (n, 3)."""
     lat, lon = np.radians(lat), np.radians(lon)
     unit = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
-    return EARTH_RADIUS_M * unit
+    points: Floats = EARTH_RADIUS_M * unit
+    return points
 
 
 def to_degrees(point: Floats) -> tuple[float, float]:

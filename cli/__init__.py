@@ -1,0 +1,1 @@
+"""Commands and their wiring, the local services, and the demo."""

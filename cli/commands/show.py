@@ -1,0 +1,99 @@
+import math
+
+import click
+from msgspec.structs import asdict
+
+from ...concepts.errors import PlacegraphError
+from ...concepts.graph import Concept, Counts, Place, Requirement, judge, requirements
+from ...concepts.tags import normalize_tag
+from ...state.published import read_snapshot
+from ...state.store import Store
+from ..output import plural, print_json, print_table
+from ..settings import Settings, json_flag, with_settings
+from ..wiring import opened_store
+
+_PLACES_SHOWN = 5
+
+
+@click.command()
+@click.argument("tag")
+@json_flag
+@with_settings()
+def show(settings: Settings, tag: str, as_json: bool) -> None:
+    """Show one tag's evidence, and which threshold it missed by how much.
+
+    \b
+    placegraph show "Golden Gate"
+    """
+    with opened_store(settings) as store:
+        tag, counts = _find(store, tag)
+        snapshot = read_snapshot(store)
+    concepts = snapshot.concepts if snapshot else {}
+    published = concepts.get(tag)
+    represents = [other for other, concept in concepts.items() if tag in concept.representatives]
+    needs = requirements(counts, store.method)
+    concept = judge(counts, store.method)
+    if as_json:
+        links = {name: getattr(published, name, ()) for name in ("representatives", "places")}
+        print_json(
+            {"tag": tag, "published": published is not None, **asdict(concept), **links}
+            | {"represents": represents, "requirements": needs}
+        )
+        return
+    click.echo(f"{tag}: {plural(counts.users, 'user')}, {plural(counts.photos, 'photo')}")
+    for kind, theirs in needs.items():
+        click.echo(f"\n{kind.capitalize()}: {'yes' if getattr(concept, kind) else 'no'}")
+        print_table(map(_describe_need, theirs), indent="  ")
+    click.echo()
+    print_table(_details(counts, concept, published, represents))
+
+
+def _find(store: Store, text: str) -> tuple[str, Counts]:
+    """A tag as published comes first, since normalising it again could change it."""
+    tag = normalize_tag(text)
+    if not tag:
+        raise PlacegraphError(
+            f"{text!r} is not a tag: it has no letter or number, or is a machine tag."
+        )
+    for candidate in (text, tag):
+        if (counts := store.counts(candidate)).photos:
+            return candidate, counts
+    raise PlacegraphError(f"No live photo has the tag {tag!r}.")
+
+
+def _describe_need(need: Requirement) -> tuple[str, str, str]:
+    short = "" if need.met else f", short by {_number(need.needed - need.value)}"
+    return need.measure, _number(need.value), f"(needs {_number(need.needed)}{short})"
+
+
+def _number(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.3f}".rstrip("0").rstrip(".")
+
+
+def _details(
+    counts: Counts, concept: Concept, published: Concept | None, represents: list[str]
+) -> list[tuple[str, str]]:
+    rows = [("Users by area", " ".join(map(str, counts.area_users)))]
+    if concept.categories:
+        shares = (
+            f"{c} ({counts.categories[c] / counts.classified:.0%})" for c in concept.categories
+        )
+        rows.append(("Categories", ", ".join(shares)))
+    if published is None:
+        due = concept.geospatial or concept.visual
+        return [*rows, ("Published", "not yet" if due else "no")]
+    if published.representatives:
+        rows.append(("Represented by", ", ".join(published.representatives)))
+    if represents:
+        rows.append(("Represents", ", ".join(represents)))
+    places = [_describe_place(place) for place in published.places[:_PLACES_SHOWN]]
+    if len(published.places) > _PLACES_SHOWN:
+        places.append(f"and {len(published.places) - _PLACES_SHOWN} more")
+    return rows + [("" if row else "Places", place) for row, place in enumerate(places)]
+
+
+def _describe_place(place: Place) -> str:
+    (east, _), (_, north) = place.covariance_m2
+    metres = math.sqrt((east + north) / 2)
+    spread = f"{metres:.0f} m" if metres < 1000 else f"{metres / 1000:,.1f} km"
+    return f"{place.lat:.5f}, {place.lon:.5f}  ±{spread}, {plural(place.users, 'user')}"

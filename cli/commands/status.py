@@ -1,0 +1,111 @@
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+
+import click
+
+from ...concepts.errors import Outage, PlacegraphError
+from ...streams.status import Status, read_status
+from ..output import Progress, plural, print_json, print_table
+from ..settings import Group, Settings, json_flag, with_settings
+from ..wiring import opened_cluster, opened_store
+
+_SECONDS_WITHOUT_A_WORKER = 60
+
+
+@click.command()
+@click.option("--wait", is_flag=True, help="Wait until the graph is settled.")
+@click.option(
+    "--timeout", type=float, default=float("inf"), help="Fail after waiting so many seconds."
+)
+@json_flag
+@with_settings(Group.KAFKA)
+def status(settings: Settings, wait: bool, timeout: float, as_json: bool) -> None:
+    """Show lag, freshness and sizes, and whether the graph is settled.
+
+    Settled means that every event is applied and published, with exact cuts and places.
+
+    \b
+    placegraph status --wait --timeout 600
+    """
+    with ExitStack() as stack:
+        store = stack.enter_context(opened_store(settings))
+        cluster = stack.enter_context(opened_cluster(settings)) if settings.kafka else None
+
+        def look() -> Status:
+            if settings.from_up and not settings.folder.is_up():
+                raise PlacegraphError("`placegraph up` has stopped.")
+            if cluster is None:
+                return read_status(store)
+            from ...streams.resume import lag
+
+            return read_status(store, sum(lag(store, cluster).values()))
+
+        found = _wait(look, timeout) if wait else look()
+    if as_json:
+        print_json(found)
+    else:
+        _print(found)
+
+
+def describe_graph(found: Status) -> str:
+    if found.version is None:
+        return "Nothing is published yet."
+    return (
+        f"Version {found.version}: {plural(found.published_photos, 'photo')}, "
+        f"{plural(found.concepts, 'concept')} ({found.geospatial:,} geospatial, "
+        f"{found.visual:,} visual, {found.both:,} both), {plural(found.edges, 'edge')}."
+    )
+
+
+def _wait(look: Callable[[], Status], timeout: float) -> Status:
+    began = last_sign = time.monotonic()
+    previous = None
+    with Progress("Waiting") as progress:
+        while True:
+            now = time.monotonic()
+            try:
+                found = look()
+            except Outage as outage:
+                state, last_sign = str(outage), now
+            else:
+                if found.settled:
+                    return found
+                state = f"{plural(found.photos, 'photo')} stored; {_state(found)}"
+                if found.refresher or found != previous:
+                    previous, last_sign = found, now
+            if now - began > timeout or now - last_sign > _SECONDS_WITHOUT_A_WORKER:
+                raise PlacegraphError(f"Not settled after {now - began:.0f} s: {state}.")
+            progress.update(f"Waiting: {state}")
+            time.sleep(0.5)
+
+
+def _state(found: Status) -> str:
+    if found.settled:
+        return "settled"
+    doing = "publishing"
+    if found.lost:
+        doing = f"Redis lost {plural(found.lost, 'record')}, and nothing is published without them"
+    elif found.lag:
+        doing = f"{plural(found.lag, 'record')} to read"
+    return doing if found.refresher else f"{doing}, but no worker is running"
+
+
+def _print(found: Status) -> None:
+    age = (
+        "never" if found.published_at is None else f"{time.time() - found.published_at:,.0f} s ago"
+    )
+    print_table(
+        [
+            ("State", _state(found)),
+            ("Graph", describe_graph(found)),
+            ("Published", age),
+            (
+                "Lag",
+                "unknown (no Kafka given)" if found.lag is None else plural(found.lag, "record"),
+            ),
+            ("Stored", f"{plural(found.photos, 'photo')} in {plural(found.shards, 'shard')}"),
+            ("Failed images", f"{found.unclassified:,}"),
+            ("Model", found.model or "none used yet"),
+        ]
+    )

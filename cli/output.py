@@ -1,0 +1,79 @@
+"""Results go to stdout. Progress and logs go to stderr. Users' text is never read as markup."""
+
+import logging
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import click
+import msgspec
+from rich.console import Console
+from rich.status import Status
+from rich.text import Text
+
+_stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+def print_json(value: Any) -> None:
+    click.echo(msgspec.json.encode(value))
+
+
+def print_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def printable(text: str) -> str:
+    """Escape control characters, which could drive the terminal or forge a line."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def note(text: str) -> None:
+    _stderr.print(text)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Progress:
+    """One line that keeps changing on a terminal, and a line every few seconds in a log."""
+
+    def __init__(self, text: str) -> None:
+        self._spinner = Status(Text(text), console=_stderr) if _stderr.is_terminal else None
+        self._last_line = time.monotonic()
+
+    def __enter__(self) -> Self:
+        if self._spinner:
+            self._spinner.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._spinner:
+            self._spinner.stop()
+
+    def update(self, text: str) -> None:
+        if self._spinner:
+            self._spinner.update(Text(text))
+        elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            note(text)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(self.format(record))
+
+
+def set_up_logging(level: str, timestamps: bool) -> None:
+    layout = "%(asctime)s %(levelname)s %(message)s" if timestamps else "%(message)s"
+    logging.basicConfig(level=logging.ERROR, format=layout, handlers=[_Handler()], force=True)
+    logging.getLogger("placegraph").setLevel(level)
+    # Both Kafka clients log every failed reconnect, and an outage is reported once by us.
+    # They stay quiet even when debugging: at that level they would log SASL exchanges.
+    for chatty in ("kafka", "aiokafka"):
+        logging.getLogger(chatty).setLevel(logging.CRITICAL)

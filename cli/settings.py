@@ -1,0 +1,181 @@
+"""Every setting, declared once. Each is a flag and a PLACEGRAPH_* variable.
+
+A setting that is not given comes from a running `up`, then from the store, then from its default.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from ..concepts.method import Method
+from ..inference.classifier import DEFAULT_MODEL
+from ..inference.fetch import FetchPolicy
+from ..state.keys import DEFAULT_PREFIX
+from .local.folder import DataFolder
+
+METRICS_PORT = 9464
+
+_FILE = click.Path(exists=True, dir_okay=False)
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+class Group(Enum):
+    """Each command takes the groups that it needs."""
+
+    STORE = auto()
+    NEW_STORE = auto()
+    THRESHOLDS = auto()
+    KAFKA = auto()
+    MODEL = auto()
+    IMAGES = auto()
+    IMAGE_ROOT = auto()
+    METRICS = auto()
+
+
+def _setting(group: Group, text: str, default: Any = None, **option: Any) -> Any:
+    if default not in (None, (), False):
+        text += f"  [default: {default}]"
+    return field(default=default, metadata={"group": group, "help": text, **option})
+
+
+@dataclass(frozen=True, repr=False)  # a repr would show the passwords
+class Settings:
+    data_dir: Path = _setting(
+        Group.STORE,
+        "Folder of the embedded Redis and of `up`.",
+        Path(".placegraph"),
+        type=click.Path(file_okay=False, path_type=Path),
+    )
+    redis_url: str | None = _setting(
+        Group.STORE, "Redis, or any node of a Cluster: redis:// or rediss://.  [default: embedded]"
+    )
+    prefix: str = _setting(Group.STORE, "Prefix of the store's keys.", DEFAULT_PREFIX)
+    shards: int | None = _setting(
+        Group.NEW_STORE,
+        "Shards of a new store.  [default: 1, or 16 on a Cluster]",
+        type=click.IntRange(1, 256),
+    )
+
+    kafka: str | None = _setting(Group.KAFKA, "Brokers, as HOST:PORT,...  [default: those of `up`]")
+    topic: str = _setting(Group.KAFKA, "Topic of the events.", "uploads")
+    dead_letter_topic: str | None = _setting(
+        Group.KAFKA, "Topic of rejected events.  [default: TOPIC.dead-letters]"
+    )
+    group: str | None = _setting(Group.KAFKA, "Consumer group.  [default: the key prefix]")
+    partitions: int = _setting(Group.KAFKA, "Partitions of a new topic.", 8, type=click.IntRange(1))
+    kafka_tls: bool = _setting(Group.KAFKA, "Reach Kafka over TLS.", False, is_flag=True)
+    kafka_ca_file: str | None = _setting(Group.KAFKA, "CA of the brokers. Implies TLS.", type=_FILE)
+    kafka_cert_file: str | None = _setting(Group.KAFKA, "Client certificate.", type=_FILE)
+    kafka_key_file: str | None = _setting(Group.KAFKA, "That certificate's key.", type=_FILE)
+    kafka_sasl_mechanism: str = _setting(
+        Group.KAFKA,
+        "SASL mechanism.",
+        "PLAIN",
+        type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]),
+    )
+    kafka_username: str | None = _setting(Group.KAFKA, "SASL user.")
+    kafka_password: str | None = _setting(Group.KAFKA, "SASL password. Prefer the variable.")
+
+    model: str | None = _setting(
+        Group.MODEL,
+        f"A timm ImageNet-1k model, by name or folder.  [default: the store's, or {DEFAULT_MODEL}]",
+    )
+    triton_url: str | None = _setting(
+        Group.IMAGES, "Triton's gRPC HOST:PORT, or grpcs://HOST:PORT.  [default: in process]"
+    )
+    triton_ca_file: str | None = _setting(Group.IMAGES, "CA of Triton. Implies TLS.", type=_FILE)
+    allow_image_host: tuple[str, ...] = _setting(
+        Group.IMAGES, "A private host that image URLs may reach. Repeatable.", (), multiple=True
+    )
+    fetch_timeout: float = _setting(
+        Group.IMAGES,
+        "Seconds allowed for fetching one image.",
+        FetchPolicy().seconds,
+        type=click.FloatRange(0, min_open=True),
+    )
+    image_root: Path | None = _setting(
+        Group.IMAGE_ROOT, "Folder that image paths start at, and may not leave.", type=_FOLDER
+    )
+
+    metrics_host: str = _setting(
+        Group.METRICS, "Address to serve metrics and health on.", "127.0.0.1"
+    )
+    metrics_port: int | None = _setting(
+        Group.METRICS,
+        f"Its port.  [default: {METRICS_PORT} if that is free, or any]",
+        type=click.IntRange(0, 65535),
+    )
+
+    method: dict[str, Any] = field(default_factory=dict)
+    """The fields of Method that were given."""
+    from_up: bool = False
+
+    @property
+    def folder(self) -> DataFolder:
+        return DataFolder(self.data_dir)
+
+    def as_variables(self) -> dict[str, str]:
+        values = {f.name: getattr(self, f.name) for f in fields(self) if f.metadata} | self.method
+        return {
+            variable(name): " ".join(value) if isinstance(value, tuple) else str(value)
+            for name, value in values.items()
+            if value is not None
+        }
+
+
+def variable(name: str) -> str:
+    return f"PLACEGRAPH_{name.upper()}"
+
+
+def _option(name: str, **attributes: Any) -> Callable[[Any], Any]:
+    flag = "--" + name.replace("_", "-")
+    return click.option(flag, default=None, envvar=variable(name), **attributes)
+
+
+def _options_of(groups: tuple[Group, ...]) -> dict[str, Callable[[Any], Any]]:
+    options = {}
+    for setting in fields(Settings):
+        attributes = dict(setting.metadata)
+        if attributes.pop("group", None) in groups:
+            options[setting.name] = _option(setting.name, **attributes)
+    if Group.THRESHOLDS in groups:
+        for name, schema in msgspec.json.schema(Method)["$defs"]["Method"]["properties"].items():
+            text = f"{schema['description']}  [default: the store's, or {schema['default']}]"
+            options[name] = _option(name, type=type(schema["default"]), help=text)
+    return options
+
+
+def with_settings(
+    *groups: Group, follow_up: bool = True
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these groups' flags, and their values as its first argument."""
+    options = _options_of((Group.STORE, *groups))
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            values = {name: arguments.pop(name) for name in options}
+            given = {name: value for name, value in values.items() if value not in (None, ())}
+            method = {name: given.pop(name) for name in Method.__struct_fields__ if name in given}
+            # Whoever names a Redis is not talking about the one that `up` runs.
+            follows = follow_up and "redis_url" not in given
+            recorded = Settings(**given).folder.recorded().get("settings", {}) if follows else {}
+            command(
+                Settings(**recorded | given, method=method, from_up=bool(recorded)), **arguments
+            )
+
+        decorated: Callable[..., None] = run
+        for option in reversed(options.values()):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

@@ -1,0 +1,128 @@
+"""From settings to connected parts. Kafka's and Triton's clients are imported only if needed."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..concepts.errors import PlacegraphError
+from ..inference.classifier import DEFAULT_MODEL, Classifier, model_name
+from ..inference.embedded import EmbeddedClassifier
+from ..inference.fetch import Fetcher, FetchPolicy
+from ..state.connection import Connection
+from ..state.store import Store
+from ..streams.images import Looker, check_model
+from ..streams.kafka_settings import KafkaSettings
+from ..streams.patience import Patience
+from ..streams.pipeline import Pipeline
+from .local.redis import RedisServer
+from .settings import Settings
+
+if TYPE_CHECKING:
+    from ..streams.cluster import Cluster
+
+COMMAND_PATIENCE_SECONDS = 30.0
+"""How long a command waits out an outage. Only a worker waits for ever."""
+
+
+@contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Put this around the import of something that an install extra brings."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise PlacegraphError(
+            f"This needs {error.name}, which comes with the {name} extra. "
+            f"In a checkout, run: pip install '.[{name}]'"
+        ) from None
+
+
+@contextmanager
+def redis_url(settings: Settings, create: bool = False) -> Iterator[str]:
+    """The given URL, or the embedded Redis's, which runs until the block ends."""
+    if settings.redis_url:
+        yield settings.redis_url
+        return
+    folder = settings.data_dir / "redis"
+    if not create and not folder.is_dir():
+        raise PlacegraphError(
+            f"There is no graph in {settings.data_dir}. Make one with `placegraph ingest FILE` or "
+            "`placegraph up`, or give --data-dir or --redis-url."
+        )
+    settings.folder.create()
+    with RedisServer(folder) as server:
+        yield server.wait_until_ready().url
+
+
+@contextmanager
+def opened_store(settings: Settings, create: bool = False) -> Iterator[Store]:
+    with redis_url(settings, create) as url, closing(Connection(url)) as connection:
+        yield (
+            store_for_writing(settings, connection)
+            if create
+            else Store.open(connection, settings.prefix)
+        )
+
+
+def store_for_writing(settings: Settings, connection: Connection) -> Store:
+    shards = {"shards": settings.shards} if settings.shards else {}
+    return Store.open_or_create(connection, settings.prefix, **shards, **settings.method)
+
+
+def chosen_model(settings: Settings, store: Store) -> str:
+    stored = store.model()
+    name = model_name(settings.model) if settings.model else stored or DEFAULT_MODEL
+    check_model(name, stored)
+    return name
+
+
+def make_classifier(settings: Settings, store: Store) -> Classifier:
+    name = chosen_model(settings, store)
+    if not settings.triton_url:
+        return EmbeddedClassifier(name)
+    with extra("worker"):
+        from ..inference.triton import TritonClassifier
+    return TritonClassifier(
+        settings.triton_url, settings.triton_ca_file, name if settings.model else None
+    )
+
+
+@asynccontextmanager
+async def opened_pipeline(
+    settings: Settings, store: Store, patience: Patience, image_root: Path | None
+) -> AsyncIterator[Pipeline]:
+    async with AsyncExitStack() as stack:
+        classifier = make_classifier(settings, store)
+        stack.push_async_callback(classifier.close)
+        fetcher = Fetcher(
+            FetchPolicy(image_root, settings.allow_image_host, settings.fetch_timeout)
+        )
+        stack.push_async_callback(fetcher.close)
+        yield Pipeline(store, Looker(store, fetcher, classifier, patience), patience)
+
+
+@contextmanager
+def opened_cluster(settings: Settings) -> Iterator["Cluster"]:
+    with extra("worker"):
+        from ..streams.cluster import Cluster
+    if not settings.kafka:
+        raise PlacegraphError(
+            f"No Kafka is given, and `placegraph up` is not running in {settings.data_dir}. "
+            "Start it, or give --kafka HOST:PORT."
+        )
+    kafka = KafkaSettings(
+        brokers=tuple(broker.strip() for broker in settings.kafka.split(",")),
+        group=settings.group or settings.prefix,
+        topic=settings.topic,
+        dead_letter_topic=settings.dead_letter_topic or f"{settings.topic}.dead-letters",
+        partitions=settings.partitions,
+        tls=settings.kafka_tls,
+        ca_file=settings.kafka_ca_file,
+        cert_file=settings.kafka_cert_file,
+        key_file=settings.kafka_key_file,
+        sasl_mechanism=settings.kafka_sasl_mechanism,
+        username=settings.kafka_username,
+        password=settings.kafka_password,
+    )
+    with closing(Cluster(kafka)) as cluster:
+        yield cluster

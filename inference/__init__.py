@@ -1,0 +1,1 @@
+"""Getting and decoding images, and classifying them in this process or on Triton."""

@@ -1,0 +1,42 @@
+"""What every classifier offers, and how models are named. Importing this needs no torch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from ..concepts.errors import PlacegraphError
+from ..concepts.events import Look
+
+DEFAULT_MODEL = "timm/legacy_xception.tf_in1k"
+SMALL_MODEL = "timm/resnet18.a1_in1k"
+
+MODEL_REPOSITORY = Path(__file__).parent / "models"
+"""For Triton. It holds one model, TRITON_MODEL, which serves the network in $PLACEGRAPH_MODEL."""
+TRITON_MODEL = "classifier"
+
+
+class ModelUnavailable(PlacegraphError):
+    pass
+
+
+class Answer(NamedTuple):
+    model: str
+    looks: list[Look]
+
+
+class Classifier(Protocol):
+    async def classify(self, images: Sequence[bytes], top: int) -> Answer:
+        """Each encoded image's top categories, or why it has none. Raises Outage."""
+
+    async def check(self) -> None:
+        """Raise Outage unless it is ready."""
+
+    async def close(self) -> None: ...
+
+
+def model_name(given: str) -> str:
+    """One spelling for each model: a folder's absolute path, or OWNER/NAME on Hugging Face."""
+    if Path(given).expanduser().is_dir():
+        return str(Path(given).expanduser().resolve())
+    name = given.removeprefix("hf-hub:").removeprefix("hf_hub:")
+    return name if "/" in name else f"timm/{name}"

@@ -1,0 +1,1 @@
+"""Everything in Redis: the photos, the counters derived from them, and the published graph."""

@@ -1,0 +1,108 @@
+"""One way to talk to Redis, single or Cluster, that tells an outage from a fault."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from typing import Any
+
+import msgspec
+import redis
+from redis import exceptions
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from ..concepts.errors import Outage, PlacegraphError
+
+Command = Sequence[str | int]
+
+_OUTAGES = (
+    exceptions.ConnectionError,
+    exceptions.TimeoutError,
+    exceptions.OutOfMemoryError,
+    exceptions.ReadOnlyError,
+    exceptions.TryAgainError,
+    exceptions.ClusterError,
+    exceptions.RedisClusterException,
+)
+_PASSING_REPLIES = ("BUSY", "MISCONF", "NOREPLICAS")
+
+
+class Connection:
+    def __init__(self, url: str) -> None:
+        # The client's own retries are off: it would repeat a timed-out write behind our back.
+        options: dict[str, Any] = {
+            "retry": Retry(NoBackoff(), 0),
+            "socket_connect_timeout": 5,
+            "socket_timeout": 30,
+        }
+        try:
+            single = redis.Redis.from_url(url, **options)
+        except ValueError:
+            raise PlacegraphError(
+                "The Redis URL should look like redis://HOST:6379, or rediss://HOST:6379 for TLS."
+            ) from None
+        with _translated_errors():
+            info = single.info()
+            _check_server(info)
+            self.is_cluster = bool(info.get("cluster_enabled"))
+            self._client: Any = single
+            if self.is_cluster:
+                single.close()
+                self._client = redis.RedisCluster.from_url(url, **options)
+        self._scripts = {
+            file.name.removesuffix(".lua"): self._client.register_script(file.read_text())
+            for file in files(__package__).joinpath("lua").iterdir()
+        }
+
+    def call(self, method: str, *args: Any, **kwargs: Any) -> Any:
+        """Call a method of the redis-py client."""
+        with _translated_errors():
+            return getattr(self._client, method)(*args, **kwargs)
+
+    def run(self, script: str, keys: Sequence[str], *args: bytes | str | int) -> Any:
+        """Run a script from the `lua` folder."""
+        with _translated_errors():
+            return self._scripts[script](keys, args)
+
+    def read(self, commands: Sequence[Command]) -> list[Any]:
+        """The raw replies of read-only commands on one slot, all from the same instant."""
+        slot = str(commands[0][1])
+        return list(self.run("read", [slot], msgspec.msgpack.encode(commands)))
+
+    def scan(self, prefix: str) -> list[str]:
+        """What follows the prefix in each key that has it. This walks the whole keyspace."""
+        with _translated_errors():
+            keys = set(self._client.scan_iter(match=prefix + "*", count=5000))
+        return sorted(key.decode().removeprefix(prefix) for key in keys)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def as_dict(reply: Sequence[bytes]) -> dict[bytes, bytes]:
+    """HGETALL's raw reply."""
+    return dict(zip(reply[::2], reply[1::2], strict=True))
+
+
+def _check_server(info: dict[str, Any]) -> None:
+    if int(str(info["redis_version"]).split(".")[0]) < 7:
+        raise PlacegraphError(f"Redis 7 or later is needed, and this is {info['redis_version']}.")
+    if str(info.get("maxmemory_policy")).startswith("allkeys"):
+        raise PlacegraphError(
+            f"Redis has maxmemory-policy {info['maxmemory_policy']}, which would silently drop "
+            "photos and counters. Set it to noeviction."
+        )
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except (exceptions.AuthenticationError, exceptions.NoPermissionError) as error:
+        raise PlacegraphError(f"Redis refused the credentials in its URL: {error}") from None
+    except _OUTAGES as error:
+        raise Outage("Redis", error) from error
+    except exceptions.ResponseError as error:
+        if str(error).startswith(_PASSING_REPLIES):
+            raise Outage("Redis", error) from error
+        raise

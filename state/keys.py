@@ -1,0 +1,54 @@
+"""The name of every key. docs/architecture.md says what each one holds.
+
+The part in braces is a Redis Cluster hash tag: one slot for the graph, and one for each shard.
+"""
+
+import hashlib
+import re
+from typing import NewType
+
+from ..concepts.errors import PlacegraphError
+
+DEFAULT_PREFIX = "placegraph"
+
+UserKey = NewType("UserKey", str)
+"""A hash of a user's id, which stands for it in Redis."""
+
+
+def user_key(user: str) -> UserKey:
+    return UserKey(hashlib.blake2b(user.encode(), digest_size=16).hexdigest())
+
+
+def shard_number(user: UserKey, shards: int) -> int:
+    return int(user[:8], 16) % shards
+
+
+class GraphKeys:
+    def __init__(self, prefix: str) -> None:
+        if not re.fullmatch(r"[\w.:-]+", prefix, re.ASCII):
+            raise PlacegraphError(
+                f"The key prefix {prefix!r} may hold only letters, digits and the marks _ . : -"
+            )
+        base = f"{prefix}:{{graph}}:"
+        self.settings = base + "settings"
+        self.model = base + "model"
+        self.lease = base + "lease"
+        self.floor = base + "floor"
+        self.version = base + "version"
+        self.concepts = base + "concepts"
+
+
+class ShardKeys:
+    def __init__(self, prefix: str, number: int) -> None:
+        base = f"{prefix}:{{{number}}}:"
+        self.meta = base + "meta"
+        self.offsets = base + "offsets"
+        self.hold = base + "hold"
+        self.log = base + "log"
+        self.users = base + "users"
+        self.erasing = base + "erasing"
+        self.retries = base + "retries"
+        # Families of keys: add a user key, or a tag.
+        self.user_prefix = base + "user:"
+        self.tag_prefix = base + "tag:"
+        self.pairs_prefix = base + "pairs:"

@@ -1,0 +1,203 @@
+"""The refresher's view of the shards: every sighting, kept current from their logs.
+
+Each log entry names the token of the write before it. And whatever is read from a shard comes with
+the token of the state it was read in, which must later turn up in that chain. So if Redis loses
+writes, or anybody changes a shard without logging it, the mirror finds out and is thrown away.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from ..concepts.areas import Cuts
+from ..concepts.graph import Counts, Pair
+from ..concepts.sightings import Sightings
+from .connection import Command, as_dict
+from .counters import area_field, sum_counts
+from .keys import ShardKeys, UserKey
+from .plan import Plan, new_token
+from .shard import Head, LogEntry, Shard, cuts_to_text
+from .store import Store, common_offsets
+
+_READS_A_CALL = 500
+_HOLD_PATIENCE_SECONDS = 0.5
+
+T = TypeVar("T")
+
+
+class Diverged(Exception):
+    """A shard's history is not the one that the mirror has followed."""
+
+
+class _Follower:
+    """How far one shard has been followed."""
+
+    def __init__(self, shard: Shard) -> None:
+        self.shard = shard
+        self.status = shard.status()
+        self.head = self.status.head
+        self._ahead: set[Head] = set()
+
+    def saw(self, head: Head) -> None:
+        if head.sequence > self.head.sequence:
+            self._ahead.add(head)
+        elif head != self.head:
+            raise Diverged
+
+    def entries(self) -> Iterator[LogEntry]:
+        """The writes since the last call, up to now."""
+        self.status = self.shard.status()
+        self.saw(self.status.head)
+        while self.head != self.status.head:
+            page = self.shard.log(self.head.sequence, self.status.head.sequence)
+            if not page:
+                raise Diverged
+            for entry in page:
+                if entry.after != self.head.token:
+                    raise Diverged
+                self.head = entry.head
+                self._ahead.discard(entry.head)
+                yield entry
+        if self._ahead:
+            raise Diverged
+
+
+class Mirror:
+    def __init__(self, store: Store, progress: Callable[[], None] = lambda: None) -> None:
+        """Load every photo, while writes go on. `progress` is called often, and may raise."""
+        self.sightings = Sightings()
+        self.changed_tags: set[str] = set()
+        self.changed_tag_sets: set[str] = set()
+        self.drift = 1
+        """Photos come or gone since the cuts were known to be exact. Never 0 before a re-cut."""
+
+        self._store = store
+        self._followers = [_Follower(shard) for shard in store.shards]
+        self._user_numbers: dict[UserKey, int] = {}
+        self._user_shards: list[int] = []
+        self._loaded_at: dict[UserKey, int] = {}
+        for number, follower in enumerate(self._followers):
+            for head, user, album in follower.shard.scan_albums():
+                progress()
+                follower.saw(head)
+                self._loaded_at[user] = head.sequence
+                photos = Counter((photo.lat, photo.lon, photo.tags) for photo in album.live())
+                self._take_in(number, user, ((*where, n) for where, n in photos.items()))
+        self.catch_up()
+        self._loaded_at.clear()
+        self.changed_tag_sets.clear()  # to a new refresher, every pair is new anyway
+
+    @property
+    def cuts(self) -> Cuts | None:
+        """The cuts that the area counters follow, or None if a re-cut stopped half way."""
+        first, *others = (follower.status.cuts for follower in self._followers)
+        return first if all(cuts == first for cuts in others) else None
+
+    @property
+    def heads(self) -> list[Head]:
+        return [follower.head for follower in self._followers]
+
+    @property
+    def offsets(self) -> dict[str, int]:
+        return common_offsets([follower.status for follower in self._followers])
+
+    def catch_up(self) -> bool:
+        """Take in the writes so far. Returns whether there were any."""
+        before = self.heads
+        for number, follower in enumerate(self._followers):
+            for entry in follower.entries():
+                for user, changes in entry.changes.items():
+                    if entry.head.sequence > self._loaded_at.get(user, 0):
+                        self._take_in(number, user, changes)
+        return self.heads != before
+
+    def recut(self) -> None:
+        """Move the cuts to the medians, and the area counters with them.
+
+        Writes are held back only while the difference is worked out and applied. If somebody else
+        is holding them, as `verify` does, the cuts stay for now.
+        """
+        drift, cuts = self.drift, self.sightings.cuts(self._store.method.splits)
+        if cuts != self.cuts:
+            hold = self._store.hold()
+            try:
+                if not hold.take(within=_HOLD_PATIENCE_SECONDS):
+                    return
+                self.catch_up()
+                self._switch_to(cuts, hold.token)
+                self.catch_up()
+            finally:
+                hold.release()
+        self.drift -= drift
+
+    def _switch_to(self, cuts: Cuts, holder: str) -> None:
+        plans = [
+            Plan(
+                holder=holder,
+                expected_head=follower.head.token,
+                token=new_token(),
+                new_cuts=cuts_to_text(cuts),
+            )
+            for follower in self._followers
+        ]
+        old = [follower.status.cuts for follower in self._followers]
+        for shard, tag, area, by in self.sightings.area_changes(old, cuts, self._user_shards):
+            plans[shard].deltas.tags[tag][area_field(area)] = by
+            self.changed_tags.add(tag)
+        for follower, plan in zip(self._followers, plans, strict=True):
+            if follower.shard.write(plan).verdict != "done":  # the hold ran out
+                raise Diverged
+            follower.head = Head(follower.head.sequence + 1, str(plan.token))
+
+    def counts(self, tags: Sequence[str]) -> Iterator[tuple[str, Counts]]:
+        """The counters of each tag. They may be ahead of the sightings, never behind."""
+        replies = self._read(tags, lambda keys, tag: ("HGETALL", keys.tag_prefix + tag))
+        for tag, hashes in replies:
+            yield tag, sum_counts(map(as_dict, hashes), self._store.method.areas)
+
+    def pair_users(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, int]]:
+        replies = self._read(pairs, lambda keys, p: ("HGET", keys.pairs_prefix + p[0], p[1]))
+        for pair, values in replies:
+            yield pair, sum(int(value or 0) for value in values)
+
+    def pairs_led_by(self, tags: Sequence[str], among: Collection[str]) -> Counter[Pair]:
+        """The users of each pair whose lesser tag is in `tags` and whose greater is in `among`."""
+        wanted = {tag.encode(): tag for tag in among}
+        users: Counter[Pair] = Counter()
+        for tag, hashes in self._read(tags, lambda keys, tag: ("HGETALL", keys.pairs_prefix + tag)):
+            for fields in map(as_dict, hashes):
+                for other in fields.keys() & wanted.keys():
+                    users[tag, wanted[other]] += int(fields[other])
+        return users
+
+    def trim_logs(self) -> None:
+        for follower in self._followers:
+            follower.shard.trim_log(follower.head.sequence)
+
+    def _take_in(
+        self, shard: int, user: UserKey, changes: Iterable[tuple[int, int, str, int]]
+    ) -> None:
+        if user not in self._user_numbers:
+            self._user_numbers[user] = len(self._user_shards)
+            self._user_shards.append(shard)
+        for lat, lon, tag_set, photos in changes:
+            tags = tag_set.split(" ")
+            self.changed_tags.update(tags)
+            if photos:
+                self.changed_tag_sets.add(tag_set)
+                self.sightings.add(self._user_numbers[user], lat, lon, tags, photos)
+                self.drift += abs(photos)
+
+    def _read(
+        self, items: Sequence[T], command: Callable[[ShardKeys, T], Command]
+    ) -> Iterator[tuple[T, tuple[Any, ...]]]:
+        """Ask every shard about each item."""
+        for start in range(0, len(items), _READS_A_CALL):
+            some = items[start : start + _READS_A_CALL]
+            by_shard = []
+            for follower in self._followers:
+                keys = follower.shard.keys
+                head, replies = follower.shard.read([command(keys, item) for item in some])
+                follower.saw(head)
+                by_shard.append(replies)
+            yield from zip(some, zip(*by_shard, strict=True), strict=True)

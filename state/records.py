@@ -1,0 +1,80 @@
+"""What is stored for a user: a record for each photo, and a marker if they were erased.
+
+Records are msgpack arrays, so the order of their fields is part of the store's format.
+"""
+
+from collections.abc import Callable, Iterator
+
+import msgspec
+from msgspec import Struct
+
+from ..concepts.events import Photo, Stamp
+
+REVISION_FIELD = "revision"
+MARKER_FIELD = "erased"
+PHOTO_FIELD_PREFIX = "#"
+
+# Which undated rows may bring back what a tombstone or marker stands for. Any other value is
+# the one run of `ingest` whose own later rows may.
+NO_RUN = 0
+ANY_RUN = -1
+
+
+class Unclassified(Struct, frozen=True, array_like=True, gc=False):
+    """Why a photo's image has given no categories so far."""
+
+    user: str
+    reason: str
+    detail: str
+    attempts: int
+    lasting: bool
+
+
+class Live(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False, tag=0):
+    stamp: Stamp
+    lat: int
+    lon: int
+    tags: str  # sorted, and joined with spaces
+    categories: tuple[int, ...] = ()
+    image: str = ""
+    unclassified: Unclassified | None = None
+
+    @property
+    def photo(self) -> Photo:
+        return Photo(self.lat, self.lon, tuple(self.tags.split(" ")), self.categories)
+
+
+class Tombstone(Struct, frozen=True, array_like=True, gc=False, tag=1):
+    """Keeps older events from bringing back a photo or, as a marker, anything of a user."""
+
+    stamp: Stamp
+    yields_to: int
+
+
+Record = Live | Tombstone
+
+encode = msgspec.msgpack.Encoder().encode
+decode: Callable[[bytes], Record] = msgspec.msgpack.Decoder(Record).decode
+
+
+class Album:
+    """One user's hash. Records stay packed, at a third of the memory, until they are asked for."""
+
+    def __init__(self, fields: dict[bytes, bytes]) -> None:
+        self.revision = fields.pop(REVISION_FIELD.encode(), b"").decode()
+        marker = fields.pop(MARKER_FIELD.encode(), None)
+        self.marker = msgspec.msgpack.decode(marker, type=Tombstone) if marker else None
+        self.packed = {
+            field.decode().removeprefix(PHOTO_FIELD_PREFIX): value
+            for field, value in fields.items()
+        }
+
+    def get(self, photo_id: str) -> Record | None:
+        packed = self.packed.get(photo_id)
+        return decode(packed) if packed else None
+
+    def records(self) -> Iterator[tuple[str, Record]]:
+        return ((photo_id, decode(packed)) for photo_id, packed in self.packed.items())
+
+    def live(self) -> Iterator[Live]:
+        return (record for _, record in self.records() if isinstance(record, Live))

@@ -1,0 +1,63 @@
+"""The Faust agent: fetches in, dead letters and Redis writes out."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..state.writer import Batch, Hole
+from . import metrics
+from .cluster import partition_name
+from .dead_letters import DeadLetters
+from .patience import Patience
+from .pipeline import Pipeline
+from .records import Fetch, Parsed, parse_fetches
+from .transport import App
+
+log = logging.getLogger(__name__)
+
+
+class UploadsAgent:
+    def __init__(
+        self, app: App, pipeline: Pipeline, dead_letters: DeadLetters, patience: Patience
+    ) -> None:
+        self._app = app
+        self._source = app.source
+        self._pipeline = pipeline
+        self._dead_letters = dead_letters
+        self._patience = patience
+        self.on_progress: Callable[[], None] = lambda: None
+        app.agent(app.uploads, name="uploads", concurrency=1)(self._run)
+
+    async def _run(self, stream: Any) -> None:
+        try:
+            async for events in stream.noack().noack_take(16, within=0.05):
+                await self._process([event.value for event in events])
+        except Exception as error:
+            # Faust would restart the agent, and go on after the fetches that it had taken.
+            await self._app.crash(error)
+
+    async def _process(self, fetches: Sequence[Fetch]) -> None:
+        epoch = self._source.epoch
+        current = (fetch for fetch in fetches if fetch.epoch == epoch)
+        for parsed in parse_fetches(current, self._pipeline.store.method.top_categories):
+            try:
+                await self._apply(parsed)
+            except Hole as hole:
+                log.warning("Redis lacks earlier events of %s: seeking back", hole)
+                metrics.REWINDS.inc()
+                self._source.rewind()
+            if self._source.epoch != epoch:
+                return
+            self._source.written |= {partition: end for partition, (_, end) in parsed.spans.items()}
+            if any(end > start for start, end in parsed.spans.values()):
+                self.on_progress()
+
+    async def _apply(self, parsed: Parsed) -> None:
+        # Dead letters go first: once Redis has moved its offsets, nothing is read again.
+        if parsed.dead_letters:
+            await self._patience.in_thread(self._dead_letters.send, parsed.dead_letters)
+            first = parsed.dead_letters[0]
+            log.warning("Rejected %d lines. The first: %r", len(parsed.dead_letters), first.detail)
+        topic = self._source.settings.topic
+        spans = {partition_name(topic, partition): span for partition, span in parsed.spans.items()}
+        await self._pipeline.apply(Batch(parsed.events, spans))

@@ -1,0 +1,185 @@
+"""The event contract: one line of JSON in, an event or the reason for rejecting it out."""
+
+import hashlib
+import re
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ..concepts.events import (
+    FILE_PARTITION,
+    MICRODEGREES,
+    Delete,
+    Erase,
+    Event,
+    Image,
+    Photo,
+    Stamp,
+    Upload,
+)
+from ..concepts.method import CATEGORY_COUNT
+from ..concepts.tags import normalize_tags
+
+MAX_EVENT_BYTES = 16 << 20
+MAX_NESTING = 64
+MAX_TAGS = 256
+MAX_TAG_LENGTH = 512
+MAX_ID_LENGTH = 512
+MAX_REFERENCE_LENGTH = 8192
+MAX_MICROS_AHEAD = 24 * 3600 * 1_000_000
+
+INLINE = "inline:"
+"""Begins the reference of an image that came inside its event."""
+
+REASONS = ("json", "field", "position", "time", "limit")
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+T = TypeVar("T")
+
+
+class InvalidEvent(Exception):
+    """The line can never be applied as it stands. `reason` is one of REASONS."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+class _Header(Struct, gc=False):
+    user: str | int
+    op: str | None = None
+    id: str | int | None = None
+    updated: str | float | None = None
+
+
+class _Body(Struct, gc=False):
+    """Read for uploads only, so that nothing here can stand in the way of a delete."""
+
+    lat: float | str | None = None
+    lon: float | str | None = None
+    tags: list[str | int] | None = None
+    categories: list[Annotated[int, Meta(ge=0, lt=CATEGORY_COUNT)]] | None = None
+    image: str | None = None
+    image_base64: str | None = None
+
+
+_HEADER = msgspec.json.Decoder(_Header)
+_BODY = msgspec.json.Decoder(_Body)
+
+
+def parse_event(
+    line: bytes, arrival: Stamp, top_categories: int, as_of: int | None = None
+) -> Event:
+    """Parse a line that arrived with the given stamp. `as_of` stands in for a missing `updated`."""
+    _check_size(line)
+    header = _decode(_HEADER, line)
+    user = _identifier("user", header.user)
+    updated = as_of if header.updated in (None, "") else parse_time(header.updated)
+    stamp = _stamp(arrival, updated)
+    undated = updated is None and arrival.partition == FILE_PARTITION
+    match header.op:
+        case None | "upload":
+            body = _decode(_BODY, line)
+            photo = _photo(body, top_categories)
+            return Upload(user, _identifier("id", header.id), stamp, photo, _image(body), undated)
+        case "delete":
+            return Delete(user, _identifier("id", header.id), stamp, undated)
+        case "erase":
+            return Erase(user, stamp)
+    raise InvalidEvent("field", f"`op` must be upload, delete or erase, not {header.op!r:.40}")
+
+
+def parse_time(value: str | float) -> int:
+    """RFC 3339 with a zone, or Unix seconds, as microseconds since 1970."""
+    try:
+        if isinstance(value, str) and not re.fullmatch(r"\d{9,}(\.\d+)?", value.strip()):
+            moment = datetime.fromisoformat(value.strip().upper())
+        else:
+            moment = datetime.fromtimestamp(float(value), UTC)
+        return (moment - _EPOCH) // timedelta(microseconds=1)  # TypeError if there is no zone
+    except (ValueError, TypeError, OverflowError, OSError):
+        raise InvalidEvent(
+            "time",
+            f"{value!r:.40} is not a time: expected RFC 3339 with a zone, such as "
+            "2024-05-01T12:00:00Z, or Unix seconds (not milliseconds)",
+        ) from None
+
+
+def _check_size(line: bytes) -> None:
+    check_limit("bytes in an event", len(line), MAX_EVENT_BYTES)
+    if line.count(b"[") + line.count(b"{") > MAX_NESTING:
+        brackets = _JSON_STRING.sub(b"", line).translate(None, _NOT_BRACKETS)
+        for depth in accumulate(1 if bracket in b"[{" else -1 for bracket in brackets):
+            check_limit("levels of nesting", depth, MAX_NESTING)
+
+
+def check_limit(what: str, found: int, limit: int) -> None:
+    if found > limit:
+        raise InvalidEvent("limit", f"more than the limit of {limit:,} {what}")
+
+
+def _decode(decoder: msgspec.json.Decoder[T], line: bytes) -> T:
+    try:
+        return decoder.decode(line)
+    except msgspec.ValidationError as error:
+        raise InvalidEvent("field", str(error)) from None
+    except msgspec.DecodeError as error:
+        raise InvalidEvent("json", str(error)) from None
+    except UnicodeDecodeError:
+        raise InvalidEvent("json", "the text is not UTF-8") from None
+
+
+def _identifier(field: str, value: str | int | None) -> str:
+    text = "" if value is None else str(value)
+    if not text:
+        raise InvalidEvent("field", f"`{field}` is missing or empty")
+    check_limit("characters in `id` or `user`", len(text), MAX_ID_LENGTH)
+    return text
+
+
+def _stamp(arrival: Stamp, updated: int | None) -> Stamp:
+    if updated is None:
+        return arrival
+    if updated > arrival.micros + MAX_MICROS_AHEAD:
+        raise InvalidEvent("time", "`updated` is more than a day after the event arrived")
+    return arrival._replace(micros=min(updated, arrival.micros))
+
+
+def _photo(body: _Body, top_categories: int) -> Photo | None:
+    lat, lon = _coordinate("lat", body.lat, 90), _coordinate("lon", body.lon, 180)
+    if (lat is None) != (lon is None):
+        raise InvalidEvent("position", "only one of `lat` and `lon` is given")
+    texts = [str(tag) for tag in body.tags or ()]
+    check_limit("tags on a photo", len(texts), MAX_TAGS)
+    check_limit("characters in a tag", max(map(len, texts), default=0), MAX_TAG_LENGTH)
+    tags = normalize_tags(texts)
+    if lat is None or lon is None or lat == lon == 0 or not tags:
+        return None
+    return Photo(lat, lon, tags, tuple(dict.fromkeys(body.categories or ()))[:top_categories])
+
+
+def _coordinate(field: str, value: float | str | None, limit: int) -> int | None:
+    if value is None or value in ("", "NA"):
+        return None
+    try:
+        microdegrees = round(float(value) * MICRODEGREES)
+    except (ValueError, OverflowError):
+        raise InvalidEvent("position", f"`{field}` is {value!r:.40}, not degrees") from None
+    if abs(microdegrees) > limit * MICRODEGREES:
+        raise InvalidEvent("position", f"`{field}` is {value!r:.40}, outside -{limit} to {limit}")
+    return microdegrees
+
+
+def _image(body: _Body) -> Image | None:
+    if body.image_base64:
+        digest = hashlib.blake2b(body.image_base64.encode(), digest_size=16).hexdigest()
+        return Image(INLINE + digest, body.image_base64)
+    reference = (body.image or "").strip()
+    check_limit("characters in `image`", len(reference), MAX_REFERENCE_LENGTH)
+    return Image(reference) if reference else None

@@ -1,0 +1,108 @@
+"""Looking at a batch's images: fetching many at once while earlier ones are being classified."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+
+from ..concepts.errors import PlacegraphError
+from ..concepts.events import Image, ImageFailure, Look
+from ..inference.classifier import Classifier
+from ..inference.fetch import Fetcher
+from ..state.store import Store
+from . import metrics
+from .patience import Patience
+
+# Together these bound the images in memory.
+FETCHES_IN_FLIGHT = 32
+REQUESTS_IN_FLIGHT = 4
+IMAGES_A_REQUEST = 8  # Triton refuses a request above its max_batch_size for good
+
+log = logging.getLogger(__name__)
+
+_Queue = asyncio.Queue[tuple[Image, bytes]]
+
+
+class Looker:
+    def __init__(
+        self, store: Store, fetcher: Fetcher, classifier: Classifier, patience: Patience
+    ) -> None:
+        self.on_look: Callable[[Look], None] = lambda look: None
+        self._store = store
+        self._fetcher = fetcher
+        self.classifier = classifier
+        self._patience = patience
+
+    async def look(self, images: Collection[Image]) -> dict[Image, Look]:
+        """A bad image gets a failure. Only a classifier that is down makes this wait."""
+        looks: dict[Image, Look] = {}
+        unfetched, fetched = iter(images), _Queue(2 * IMAGES_A_REQUEST)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                classifying = [
+                    tasks.create_task(self._classify(fetched, looks))
+                    for _ in range(REQUESTS_IN_FLIGHT)
+                ]
+                await asyncio.wait(
+                    [
+                        tasks.create_task(self._fetch(unfetched, fetched, looks))
+                        for _ in range(FETCHES_IN_FLIGHT)
+                    ]
+                )
+                await fetched.join()
+                for task in classifying:
+                    task.cancel()
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+        _log_failures(looks.values())
+        return looks
+
+    async def _fetch(
+        self, images: Iterator[Image], fetched: _Queue, looks: dict[Image, Look]
+    ) -> None:
+        for image in images:
+            with metrics.STAGE_SECONDS.labels("fetch").time():
+                data = await self._fetcher.fetch(image)
+            if isinstance(data, ImageFailure):
+                self._record(image, data, looks)
+            else:
+                await fetched.put((image, data))
+
+    async def _classify(self, fetched: _Queue, looks: dict[Image, Look]) -> None:
+        while True:
+            some = [await fetched.get()]
+            while len(some) < IMAGES_A_REQUEST and not fetched.empty():
+                some.append(fetched.get_nowait())
+            answers = await self._ask([data for _, data in some])
+            for (image, _), look in zip(some, answers, strict=True):
+                self._record(image, look, looks)
+                fetched.task_done()
+
+    async def _ask(self, images: list[bytes]) -> list[Look]:
+        top = self._store.method.top_categories
+        metrics.CLASSIFIER_BATCH.observe(len(images))
+        with metrics.STAGE_SECONDS.labels("classify").time():
+            answer = await self._patience.call(lambda: self.classifier.classify(images, top))
+        expected = await self._patience.in_thread(self._store.claim_model, answer.model)
+        check_model(answer.model, expected)
+        return answer.looks
+
+    def _record(self, image: Image, look: Look, looks: dict[Image, Look]) -> None:
+        looks[image] = look
+        metrics.IMAGES.labels(look.reason if isinstance(look, ImageFailure) else "classified").inc()
+        self.on_look(look)
+
+
+def check_model(used: str, stored: str | None) -> None:
+    if stored not in (None, used):
+        raise PlacegraphError(
+            f"The classifier is {used}, but this store's photos are classified by {stored}. "
+            f"Use that model, or switch new photos over: placegraph configure --model {used}"
+        )
+
+
+def _log_failures(looks: Collection[Look]) -> None:
+    failures = Counter(look.detail for look in looks if isinstance(look, ImageFailure))
+    if failures:
+        causes = "; ".join(f"{detail} ({count})" for detail, count in failures.most_common(3))
+        log.warning("%d of %d images gave no categories: %s", failures.total(), len(looks), causes)

@@ -1,0 +1,49 @@
+"""Every metric, declared once. No label ever holds a tag or a user."""
+
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+from ..state.order import Outcome
+from .events import REASONS
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+
+EVENTS = Counter("placegraph_events", "Valid events, by what they did.", ["outcome"])
+DEAD_LETTERS = Counter("placegraph_dead_letters", "Rejected lines, by reason.", ["reason"])
+IMAGES = Counter(
+    "placegraph_images", "Images looked at: classified, or why they were not.", ["outcome"]
+)
+CLASSIFIER_BATCH = Histogram(
+    "placegraph_classifier_batch_images",
+    "Images in one request to the classifier.",
+    buckets=(1, 2, 4, 8, 16, 32),
+)
+STAGE_SECONDS = Histogram(
+    "placegraph_stage_seconds",
+    "Time for one fetch, classify, write or refresh call.",
+    ["stage"],
+    buckets=_SECONDS,
+)
+LAG = Gauge(
+    "placegraph_lag_records", "Records in the topic that are not yet in Redis.", ["partition"]
+)
+REWINDS = Counter("placegraph_rewinds", "Times Redis was found to lack events, and Kafka reread.")
+DEPENDENCY_UP = Gauge("placegraph_dependency_up", "0 while a service is waited for.", ["service"])
+HEALTHY = Gauge("placegraph_healthy", "0 if this worker has silently stopped, as in /healthz.")
+
+REFRESHING = Gauge("placegraph_refreshing", "1 in the worker that is the refresher.")
+AREA_DRIFT = Gauge(
+    "placegraph_area_drift_ratio", "Share of photos changed since the last re-cut (refresher only)."
+)
+CONCEPTS = Gauge("placegraph_concepts", "Published concepts, by kind (refresher only).", ["kind"])
+EDGES = Gauge("placegraph_edges", "Published edges (refresher only).")
+PHOTOS = Gauge("placegraph_photos", "Live photos in the published graph.")
+GRAPH_VERSION = Gauge("placegraph_graph_version", "Number of the published version.")
+LAST_PUBLISH = Gauge("placegraph_last_publish_timestamp_seconds", "When it was published.")
+
+# A series that first appears at 1 has no rate, so these start at 0.
+for _outcome in Outcome:
+    EVENTS.labels(_outcome)
+for _reason in REASONS:
+    DEAD_LETTERS.labels(_reason)

@@ -1,0 +1,74 @@
+"""Replaying dead letters, and the JSON in which an operator can mend them first."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from ..concepts.errors import PlacegraphError
+from ..concepts.events import Event, Stamp
+from ..state.order import Outcome
+from ..state.writer import Batch
+from .pipeline import Pipeline, in_batches
+from .records import DeadLetter, Parsed, parse_line, parse_record
+
+_SOURCE = ("timestamp_us", "partition", "offset", "line")
+
+
+class Replay:
+    """Events go straight to Redis with their original stamps, which Kafka could not give them."""
+
+    def __init__(self, pipeline: Pipeline, on_reject: Callable[[DeadLetter], None]) -> None:
+        self.outcomes: Counter[Outcome] = Counter()
+        self.rejected = 0
+        self._pipeline = pipeline
+        self._on_reject = on_reject
+
+    async def apply(self, letters: Iterable[DeadLetter]) -> None:
+        for events in in_batches(event for letter in letters for event in self._parse(letter)):
+            self.outcomes += await self._pipeline.apply(Batch(events))
+
+    def _parse(self, letter: DeadLetter) -> Iterator[Event]:
+        parsed, top = Parsed(), self._pipeline.store.method.top_categories
+        if letter.truncated:
+            parsed.dead_letters.append(letter)
+        elif letter.arrival.line == 0:
+            parse_record(letter.arrival, letter.value, top, parsed)
+        else:
+            parse_line(letter.arrival, letter.value, top, parsed)
+        for rejected in parsed.dead_letters:
+            self.rejected += 1
+            self._on_reject(rejected)
+        yield from parsed.events
+
+
+def letter_to_json(letter: DeadLetter, topic: str) -> str:
+    """Bytes that are not UTF-8 become escapes, and come back as they were."""
+    return json.dumps(
+        {
+            "reason": letter.reason,
+            "detail": letter.detail,
+            "source": {"topic": topic, **dict(zip(_SOURCE, letter.arrival, strict=True))},
+            "truncated": letter.truncated,
+            "event": letter.value.decode(errors="surrogateescape"),
+        }
+    )
+
+
+def letter_from_json(line: bytes, number: int) -> DeadLetter:
+    """`event` may be the text as listed, or the mended object itself."""
+    try:
+        fields: dict[str, Any] = json.loads(line)
+        event = fields["event"] if isinstance(fields["event"], str) else json.dumps(fields["event"])
+        return DeadLetter(
+            fields.get("reason", ""),
+            fields.get("detail", ""),
+            Stamp(*(int(fields["source"][name]) for name in _SOURCE)),
+            event.encode(errors="surrogateescape"),
+            bool(fields.get("truncated")),
+        )
+    except (ValueError, TypeError, KeyError) as error:
+        raise PlacegraphError(
+            f"Line {number} is not a line of `dead-letters list --json`, with its `event` and "
+            f"`source`: {error!r}. Nothing was replayed."
+        ) from None

@@ -1,0 +1,78 @@
+"""Where to read each partition from: the offset that Redis has reached.
+
+Kafka's committed offsets are never trusted for this. They only show what Redis once had.
+"""
+
+import logging
+
+from ..concepts.errors import Outage, PlacegraphError
+from ..state.floor import raise_floor, read_floor
+from ..state.store import Store, common_offsets
+from .cluster import Cluster, Extent, partition_name
+
+log = logging.getLogger(__name__)
+
+
+class EventsMissing(PlacegraphError):
+    def __init__(self, gaps: dict[str, tuple[int, Extent]]) -> None:
+        super().__init__(
+            "Redis lacks events that Kafka no longer has: "
+            + "; ".join(describe_gap(name, *gap) for name, gap in gaps.items())
+            + ". Restore a newer backup of Redis, or give them up with `placegraph skip-missing`."
+        )
+        self.gaps = gaps
+
+
+def describe_gap(partition: str, needed: int, extent: Extent) -> str:
+    if needed < extent.first:
+        return f"{partition} offsets {needed} to {extent.first - 1}"
+    return f"{partition} ends at {extent.end} but once reached {needed} (was the topic made anew?)"
+
+
+def resume_offsets(store: Store, cluster: Cluster) -> dict[int, int]:
+    """Make the store ready for every partition of the topic, and return where each one resumes."""
+    topic = cluster.settings.topic
+    raise_floor(store.connection, store.prefix, cluster.committed())
+    store.restore_settings()
+    floor = read_floor(store)
+
+    # A partition that was never read begins wherever Kafka's retention has left it.
+    starts = {
+        name: 0 if name in floor else extent.first
+        for partition, extent in cluster.extents(topic).items()
+        for name in [partition_name(topic, partition)]
+    }
+    for shard in store.shards:
+        shard.begin_at(starts)
+
+    # Redis is asked before and after Kafka, since other workers and retention move meanwhile.
+    before = common_offsets(store.statuses())
+    extents = cluster.extents(topic)
+    reached = common_offsets(store.statuses())
+    resume, gaps = {}, {}
+    for partition, extent in extents.items():
+        name = partition_name(topic, partition)
+        if name not in before or name not in reached:
+            raise Outage("Redis", "it lost its offsets again")
+        resume[partition] = reached[name]
+        once = max(before[name], floor.get(name, 0))
+        if reached[name] < extent.first:
+            gaps[name] = (reached[name], extent)
+        elif once > extent.end:
+            gaps[name] = (once, extent)
+        elif reached[name] < floor.get(name, 0):
+            log.warning("Redis lacks %s from offset %d on: reading it again", name, reached[name])
+    if gaps:
+        raise EventsMissing(gaps)
+    return resume
+
+
+def lag(store: Store, cluster: Cluster) -> dict[int, int]:
+    """For each partition, the offsets between what Redis has and what Kafka has."""
+    topic = cluster.settings.topic
+    extents = cluster.extents(topic)
+    reached = common_offsets(store.statuses())
+    return {
+        partition: max(0, extent.end - reached.get(partition_name(topic, partition), extent.first))
+        for partition, extent in extents.items()
+    }

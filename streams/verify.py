@@ -1,0 +1,122 @@
+"""Recompute the counters and the graph from the stored photos, and name what differs.
+
+Writes are held back while the store is read, so photos, counters and graph are of one moment.
+The refresher goes on meanwhile, and the published version is taken once it has caught up.
+"""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ..concepts import batch
+from ..concepts.graph import Graph
+from ..state.audit import Audit, Difference
+from ..state.floor import require_whole
+from ..state.published import Version, read_encoded
+from ..state.store import Store
+from .refresh_loop import RefreshLoop, settle
+from .refresher import Pace
+
+
+class Report(Struct, frozen=True):
+    photos: int
+    concepts: int
+    version: int
+    differences: list[Difference]
+
+
+def verify(store: Store, repair: bool = False) -> Report:
+    """With `repair`, the differences are mended as well as named, and the graph republished."""
+    while (report := _try_to_verify(store, repair)) is None:
+        settle(store)
+    if repair and report.differences:
+        settle(store)
+    return report
+
+
+def _try_to_verify(store: Store, repair: bool) -> Report | None:
+    """None if no whole moment could be had: a re-cut was left half done, or the hold ran out."""
+    with store.hold() as hold:
+        require_whole(store)
+        audits = [Audit(store, shard) for shard in store.shards]
+        published = _published_for(store, audits)
+        if published is None:
+            return None
+        if not repair:
+            hold.release()
+        report = _compare(store, audits, *published)
+        if repair and report.differences and not all(audit.repair(hold.token) for audit in audits):
+            return None
+        return report
+
+
+def _published_for(store: Store, audits: list[Audit]) -> tuple[Version, dict[str, bytes]] | None:
+    """The version of the audited moment. If no worker is there to publish it, this process does."""
+    heads = [audit.status.head for audit in audits]
+    if len({audit.status.cuts for audit in audits}) > 1:
+        return None
+    with RefreshLoop(store, Pace()) as loop:
+        while [status.head for status in store.statuses()] == heads:
+            version, concepts = read_encoded(store)
+            if (
+                version
+                and version.exact_places
+                and (version.heads, version.method) == (heads, store.method)
+            ):
+                return version, concepts
+            require_whole(store)
+            loop.turn()
+            time.sleep(0.1)
+    return None
+
+
+def _compare(
+    store: Store, audits: list[Audit], version: Version, concepts: dict[str, bytes]
+) -> Report:
+    photos = [photo for audit in audits for photo in audit.photos]
+    graph = batch.compute_graph(
+        photos, version.method, None if version.exact_cuts else audits[0].status.cuts
+    )
+    differences = [difference for audit in audits for difference in audit.differences()]
+    for what, found, expected in [
+        ("photos", version.photos, graph.photos),
+        ("cuts", version.cuts, graph.cuts),
+    ]:
+        if found != expected:
+            differences.append(Difference(store.keys.version, what, found, expected))
+    differences += _concept_differences(concepts, graph)
+    return Report(len(photos), len(graph.concepts), version.number, differences)
+
+
+def _concept_differences(published: dict[str, bytes], graph: Graph) -> Iterator[Difference]:
+    for tag in sorted(published.keys() | graph.concepts.keys()):
+        where = f"concept {tag}"
+        if tag not in published or tag not in graph.concepts:
+            yield Difference(where, "published", tag in published, tag in graph.concepts)
+            continue
+        try:
+            found = msgspec.json.decode(published[tag], type=dict[str, Any])
+        except msgspec.DecodeError:
+            found = {}
+        for field, expected in msgspec.json.decode(
+            msgspec.json.encode(graph.concepts[tag])
+        ).items():
+            if not _agrees(found.get(field), expected):
+                yield Difference(where, field, found.get(field), expected)
+
+
+def _agrees(found: Any, expected: Any) -> bool:
+    """Equal, but for the last digits of a float, which another machine may round otherwise."""
+    if isinstance(found, dict) and isinstance(expected, dict):
+        return found.keys() == expected.keys() and all(
+            _agrees(found[k], expected[k]) for k in found
+        )
+    if isinstance(found, list) and isinstance(expected, list):
+        return len(found) == len(expected) and all(map(_agrees, found, expected))
+    if isinstance(found, float) and isinstance(expected, float):
+        return math.isclose(found, expected, rel_tol=1e-9, abs_tol=2e-6)
+    return bool(found == expected)
