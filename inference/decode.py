@@ -49,4 +49,5 @@ def _trim(picture: Image.Image) -> Image.Image:
 def _to_rgb(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith("I;16"):  # converting would clip it to white
         picture = picture.convert("I").point(lambda value: value / 256)
+    picture.info.pop("transparency", None)  # dropped anyway, and Pillow would warn about it
     return picture.convert("RGB")

@@ -29,8 +29,7 @@ _PYTHON = sysconfig.get_python_version()
 _SITE = f"lib/python{_PYTHON}/site-packages"
 _LIBPYTHON = Path(sysconfig.get_config_var("LIBDIR") or "", f"libpython{_PYTHON}.so.1.0")
 _ADD_OUR_PACKAGES = (
-    "import os, site; "
-    "list(map(site.addsitedir, os.environ['PLACEGRAPH_SITE'].split(os.pathsep)))\n"
+    "import os, site; list(map(site.addsitedir, os.environ['PLACEGRAPH_SITE'].split(os.pathsep)))\n"
 )
 
 

@@ -1,0 +1,84 @@
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from placegraph.inference.classifier import SMALL_MODEL
+from support.commands import Commands
+
+ROOT = Path(__file__).parents[2]
+STORY = ("generated", "-> bridge", "+ capebyron is now a concept", "- capebyron is retired")
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_demo_tells_its_story_twice_alike_and_its_suggestions_work(tmp_path):
+    with Commands(tmp_path) as cli:
+        output = cli.run("demo").stdout
+        for part in (*STORY, SMALL_MODEL, "-> cat"):
+            assert part in output
+        assert cli.run("demo").stdout == output
+        suggestions = [shlex.split(line) for line in output.splitlines() if "--data-dir" in line]
+        assert len(suggestions) == 3
+        for _, *arguments in suggestions:
+            cli.run(*arguments)
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """A repository of the files as they are now, committed or not."""
+    copy = tmp_path_factory.mktemp("checkout")
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).exists():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    run("git", "init", cwd=copy)
+    run("git", "add", ".", cwd=copy)
+    run(
+        "git",
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.org",
+        "commit",
+        "-m",
+        "test",
+        cwd=copy,
+    )
+    return copy
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_without_extras_runs_the_demo_outside_the_checkout(source, checkout, tmp_path):
+    requirement = f"git+{checkout.as_uri()}"
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", checkout)
+        (requirement,) = (tmp_path / "dist").glob("*.whl")
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/pip", "install", "--no-compile", requirement)
+
+    output = run(tmp_path / "venv/bin/placegraph", "demo", cwd=tmp_path)
+    for part in (*STORY, "The model extra is not installed"):
+        assert part in output
+    (site,) = (tmp_path / "venv/lib").glob("*/site-packages")
+    assert not {"state", "inference", "cli", "faust", "torch", "tritonclient"} & {
+        p.name for p in site.iterdir()
+    }
+    for shipped in (
+        "inference/models/classifier/config.pbtxt",
+        "inference/models/classifier/1/model.py",
+        "cli/local/kafka-pom.xml",
+        "state/py.typed",
+    ):
+        assert (site / "placegraph" / shipped).exists()
+    refusal = subprocess.run(
+        [tmp_path / "venv/bin/placegraph", "up"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "pip install '.[worker]'" in refusal.stderr

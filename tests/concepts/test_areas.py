@@ -1,0 +1,58 @@
+from collections import Counter
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from placegraph.concepts import batch
+from placegraph.concepts.areas import area_of, areas_of, find_cuts
+from placegraph.concepts.events import Photo
+from placegraph.concepts.sightings import Sightings
+
+positions = st.lists(st.tuples(st.integers(-4, 4), st.integers(-4, 4)), max_size=60)
+
+
+def cuts_of(points, splits):
+    lat, lon = np.array(points, np.int64).reshape(-1, 2).T
+    return find_cuts(lat, lon, np.ones(len(lat), np.int64), splits)
+
+
+def test_the_cut_is_the_upper_median_and_a_photo_on_it_goes_high():
+    cuts = cuts_of([(10, 1), (20, 2), (30, 3), (40, 4)], splits=2)
+    assert cuts == (30, 2, 4)
+    assert [area_of(cuts, 10 * n, n) for n in (1, 2, 3, 4)] == [0, 1, 2, 3]
+
+
+def test_ties_leave_areas_empty_and_an_empty_part_is_cut_at_zero():
+    cuts = cuts_of([(7, 9)] * 5, splits=2)
+    assert cuts == (7, 0, 9)
+    assert area_of(cuts, 7, 9) == 3
+
+
+@given(positions)
+def test_arrays_agree_with_the_batch_computation(points):
+    expected, areas = batch.split([("u", Photo(*point, ("a",))) for point in points], 4)
+    assert cuts_of(points, 4) == expected
+    for area, photos in enumerate(areas):
+        for _, photo in photos:
+            assert area_of(expected, photo.lat, photo.lon) == area
+            assert areas_of(expected, np.array([photo.lat]), np.array([photo.lon])) == [area]
+
+
+@given(positions, positions)
+def test_sightings_that_were_taken_back_do_not_count(kept, removed):
+    sightings = Sightings()
+    for number, point in enumerate(kept + removed):
+        sightings.add(number % 3, *point, ["a"], 1)
+    for number, point in enumerate(removed, len(kept)):
+        sightings.add(number % 3, *point, ["a"], -1)
+    rows = {(number % 3, *point) for number, point in enumerate(kept)}
+    assert sorted(map(tuple, sightings.rows("a").tolist())) == sorted(rows)
+    assert sightings.cuts(2) == cuts_of(kept, 2)
+
+    old, new = [cuts_of(removed, 2), (0, 0, 0)], cuts_of(kept, 2)
+    group = [0, 1, 0]
+    expected = Counter((group[u], a) for u, a in {(u, area_of(new, *p)) for u, *p in rows})
+    expected.subtract((group[u], a) for u, a in {(u, area_of(old[group[u]], *p)) for u, *p in rows})
+    changes = {(g, area): by for g, _, area, by in sightings.area_changes(old, new, group)}
+    assert changes == {key: by for key, by in expected.items() if by}

@@ -1,0 +1,69 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from placegraph.inference.decode import decode
+from support.events import read_rows
+from support.pictures import encoded, opened, photo
+
+STORED_AS = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE"}
+STORED_AS |= {6: "ROTATE_90", 7: "TRANSVERSE", 8: "ROTATE_270"}
+
+
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_a_photo_is_turned_upright(orientation):
+    upright, exif = opened(photo()), Image.Exif()
+    exif[0x0112] = orientation
+    stored = upright.transpose(Image.Transpose[STORED_AS[orientation]])
+    assert decode(encoded(stored, exif=exif, compress_level=0)).tobytes() == upright.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("mode", "format"),
+    [
+        ("CMYK", "JPEG"),
+        ("L", "JPEG"),
+        ("P", "GIF"),
+        ("RGBA", "WEBP"),
+        ("RGB", "HEIF"),
+        ("LA", "PNG"),
+    ],
+)
+def test_every_kind_of_photo_becomes_rgb(mode, format):
+    picture = decode(encoded(Image.new("RGB", (64, 48), (102, 102, 102)).convert(mode), format))
+    assert (picture.mode, picture.size) == ("RGB", (64, 48))
+    assert picture.getpixel((9, 9)) == pytest.approx((102, 102, 102), abs=4)
+
+
+def test_sixteen_bits_are_scaled_and_not_clipped():
+    grey = Image.fromarray(np.full((8, 8), 0x8000, np.uint16))
+    assert decode(encoded(grey)).getpixel((0, 0)) == (128, 128, 128)
+
+
+@pytest.mark.parametrize(
+    "data", [b"", b"<html>", b"%!PS-Adobe-3.0 EPSF-3.0\n", photo()[:9000]], ids=len
+)
+def test_what_is_not_a_whole_photo_is_corrupt_for_good(data):
+    failure = decode(data)
+    assert (failure.reason, failure.lasting) == ("corrupt", True)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [17_000, 100_000])
+def test_too_many_pixels_are_refused_from_the_header(side):
+    png = encoded(Image.new("L", (1, 1)))
+    header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
+    failure = decode(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
+    assert failure.detail == "more than the limit of 256,000,000 pixels"
+
+
+def test_a_strip_is_trimmed_before_it_could_be_scaled_up():
+    assert decode(encoded(Image.new("L", (60_000, 1)))).size == (16, 1)
+
+
+def test_real_camera_files_open(shared):
+    for entry in read_rows(shared / "camera" / "index.jsonl"):
+        assert decode((shared / "camera" / entry["image"]).read_bytes()).mode == "RGB", entry

@@ -1,0 +1,167 @@
+"""Every request here goes to this test's own loopback server, or is refused before it is made."""
+
+import asyncio
+import base64
+import os
+import socket
+
+import pytest
+from aiohttp import web
+from aiohttp.abc import AbstractResolver
+from aiohttp.test_utils import TestServer
+
+from placegraph.concepts.events import Image
+from placegraph.inference import fetch
+from placegraph.inference.addresses import is_public
+from placegraph.inference.fetch import Fetcher, FetchPolicy, without_secrets
+
+
+class EveryNameIsLoopback(AbstractResolver):
+    async def resolve(self, host, port=0, family=socket.AF_INET):
+        return [
+            {
+                "hostname": host,
+                "host": "127.0.0.1",
+                "port": port,
+                "family": socket.AF_INET,
+                "proto": 0,
+                "flags": 0,
+            }
+        ]
+
+    async def close(self):
+        pass
+
+
+@pytest.fixture
+async def server():
+    async def handle(request):
+        server.hits.append(request.path)
+        match request.path:
+            case "/photo":
+                return web.Response(body=b"pixels")
+            case "/redirect":
+                raise web.HTTPFound(request.query["to"])
+            case "/hang":
+                await asyncio.sleep(60)
+            case "/endless":
+                response = web.StreamResponse()
+                await response.prepare(request)
+                for _ in range(1000):
+                    await response.write(bytes(1000))
+                return response
+        return web.Response(status=int(request.path[1:]))
+
+    app = web.Application()
+    app.router.add_get("/{path}", handle)
+    async with TestServer(app, host="127.0.0.1") as server:
+        server.hits = []
+        yield server
+
+
+async def get(*references, **policy):
+    fetcher = Fetcher(FetchPolicy(**policy), EveryNameIsLoopback())
+    results = [await fetcher.fetch(r if isinstance(r, Image) else Image(r)) for r in references]
+    await fetcher.close()
+    return [r if isinstance(r, bytes) else f"{r.reason}: {r.detail}" for r in results]
+
+
+async def test_loopback_is_refused_however_it_is_spelled(server):
+    hosts = [
+        "127.0.0.1",
+        "photos.test",
+        "localhost",
+        "2130706433",
+        "127.1",
+        "0x7f.1",
+        "[::ffff:127.0.0.1]",
+    ]
+    results = await get(*(f"http://{host}:{server.port}/photo" for host in hosts))
+    assert [result.split(":")[0] for result in results] == ["refused"] * len(hosts)
+    assert "--allow-image-host" in results[0]
+    assert server.hits == []
+
+
+@pytest.mark.parametrize("target", ["127.0.0.1", "other.test"])
+async def test_an_allowed_host_cannot_redirect_to_one_that_is_not(server, target):
+    base = f"http://photos.test:{server.port}"
+    within, away = await get(
+        f"{base}/redirect?to={base}/photo",
+        f"{base}/redirect?to=http://{target}:{server.port}/200",
+        allowed_hosts=("Photos.Test",),
+    )
+    assert within == b"pixels"
+    assert away.startswith(f"refused: {target} is not a public address")
+    assert "/200" not in server.hits
+
+
+def test_which_addresses_are_public():
+    private = (
+        "10.0.0.1 172.16.0.1 192.168.0.1 169.254.0.1 100.64.0.1 0.0.0.0 224.0.0.1 ::1 :: fe80::1"
+    )
+    private += " fc00::1 fec0::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: ::10.0.0.1"
+    assert [address for address in private.split() if is_public(address)] == []
+    assert all(map(is_public, ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::5db8:d822"]))
+
+
+async def test_dead_links_fail_with_their_cause_and_never_show_the_url(server, monkeypatch):
+    monkeypatch.setattr(fetch, "MAX_IMAGE_BYTES", 5000)
+    base = f"http://me:secret@127.0.0.1:{server.port}"
+    paths = ["404", "503", "hang", "endless"]
+    assert await get(
+        *(f"{base}/{p}?sig=secret" for p in paths), allowed_hosts=("127.0.0.1",), seconds=1
+    ) == [
+        "missing: HTTP 404",
+        "unreachable: HTTP 503",
+        "timeout: more than the limit of 1 s",
+        "too_large: more than the limit of 67,108,864 bytes",
+    ]
+    assert without_secrets(f"{base}/a.jpg?sig=secret") == f"http://127.0.0.1:{server.port}/a.jpg"
+
+
+async def test_a_host_that_only_hangs_is_left_alone(server):
+    url = f"http://127.0.0.1:{server.port}/hang"
+    results = await get(*[url] * 30, allowed_hosts=("127.0.0.1",), seconds=0.05)
+    assert "stopped answering" in results[-1]
+    assert len(server.hits) <= 8
+
+
+async def test_odd_references_are_failures_and_not_errors(tmp_path):
+    odd = [
+        "file:///a",
+        "ftp://a.test/b",
+        "http://",
+        "http://[",
+        "http://a.test:99999",
+        "a\0b",
+        "a" * 5000,
+    ]
+    assert all(isinstance(result, str) for result in await get(*odd, root=tmp_path))
+
+
+async def test_paths_stay_under_the_root(tmp_path):
+    root, outside = tmp_path / "root", tmp_path / "root-sibling.jpg"
+    root.mkdir()
+    outside.write_bytes(b"private")
+    (root / "a.jpg").write_bytes(b"pixels")
+    (root / "link.jpg").symlink_to(outside)
+    os.mkfifo(root / "pipe")
+    assert await get("a.jpg", str(root / "a.jpg"), root=root) == [b"pixels"] * 2
+    escapes = await get("../root-sibling.jpg", str(outside), "link.jpg", root=root)
+    assert escapes == ["refused: the path leads outside --image-root"] * 3
+    assert await get("pipe", root=root) == ["missing: no such file"]
+    assert "no --image-root" in (await get(str(outside)))[0]
+
+
+async def test_inline_bytes_in_the_usual_dialects():
+    data = bytes(range(256))
+    plain = base64.b64encode(data).decode()
+    texts = [
+        plain,
+        plain.rstrip("="),
+        f"data:image/png;base64,{plain}",
+        base64.encodebytes(data).decode(),
+    ]
+    texts.append(base64.urlsafe_b64encode(data).decode())
+    assert await get(*(Image("", text) for text in texts)) == [data] * 5
+    assert await get(Image("", "é")) == ["corrupt: `image_base64` is not base64"]

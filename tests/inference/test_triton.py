@@ -1,0 +1,93 @@
+import asyncio
+import shutil
+
+import pytest
+from PIL import Image as Picture
+
+from placegraph.cli.local.triton import TritonServer
+from placegraph.concepts.errors import Outage, PlacegraphError
+from placegraph.concepts.events import Image
+from placegraph.inference.classifier import MODEL_REPOSITORY, SMALL_MODEL, TRITON_MODEL
+from placegraph.inference.fetch import Fetcher, FetchPolicy
+from placegraph.inference.triton import TritonClassifier
+from placegraph.streams.images import Looker
+from placegraph.streams.patience import Patience
+from support import faults
+from support.pictures import NAMES, encoded, opened, photo
+
+BLACK = encoded(Picture.new("RGB", (32, 32)), "BMP")  # it ends in zero bytes
+
+
+@pytest.fixture
+async def triton(triton_server):
+    client = TritonClassifier(triton_server.address)
+    yield client
+    await client.close()
+
+
+async def test_triton_answers_as_the_embedded_classifier_does(triton, network):
+    large = encoded(opened(photo()).resize((1600, 1200)), "BMP")  # above gRPC's default 4 MB
+    images = [*map(photo, NAMES), b"not an image", b"", large, BLACK]
+    assert await triton.classify(images, 10) == (SMALL_MODEL, network.classify(images, 10))
+    assert (await triton.classify([BLACK], 3)).looks == network.classify([BLACK], 3)
+
+
+async def test_requests_are_batched_dynamically_and_keep_their_own_answers(triton, network):
+    async def executions():
+        stats = await triton._client.get_inference_statistics(TRITON_MODEL)
+        return stats.model_stats[0].execution_count
+
+    before, asked = await executions(), [(photo(NAMES[n % 4]), 1 + n % 3) for n in range(16)]
+    answers = await asyncio.gather(*(triton.classify([image], top) for image, top in asked))
+    assert [a.looks for a in answers] == [network.classify([image], top) for image, top in asked]
+    assert await executions() - before < 16
+
+
+async def test_more_images_than_triton_takes_at_once(triton, store, tmp_path, monkeypatch):
+    async def fetch(image):
+        return BLACK
+
+    fetcher = Fetcher(FetchPolicy())
+    monkeypatch.setattr(fetcher, "fetch", fetch)
+    looker = Looker(store, fetcher, triton, Patience(give_up_after=0))
+    looks = await looker.look([Image(str(n)) for n in range(70)])
+    await fetcher.close()
+    assert [len(look) for look in looks.values()] == [10] * 70
+    assert store.model() == SMALL_MODEL
+
+
+async def test_a_frozen_server_is_an_outage(triton_server):
+    client = TritonClassifier(triton_server.address, deadline=0.5)
+    await client.classify([BLACK], 1)
+    with faults.frozen(triton_server.pid), pytest.raises(Outage, match="Deadline"):
+        await asyncio.wait_for(client.classify([BLACK], 1), 20)
+    await client.close()
+
+
+async def test_another_model_than_the_one_asked_for_is_an_error(triton_server):
+    client = TritonClassifier(triton_server.address, model="timm/other")
+    with pytest.raises(PlacegraphError, match=f"Triton serves {SMALL_MODEL}"):
+        await client.classify([BLACK], 1)
+    await client.close()
+
+
+async def test_an_image_is_blamed_only_if_the_server_classifies_others(triton_runs_here, tmp_path):
+    """The real model never raises for an image, so this copy of it is made to."""
+    server, broken = TritonServer(tmp_path / "triton", SMALL_MODEL), tmp_path / "broken"
+    server.repository = shutil.copytree(MODEL_REPOSITORY, tmp_path / "models")
+    with (server.repository / TRITON_MODEL / "1" / "model.py").open("a") as model:
+        model.write(
+            "\nreal = Network.classify\n"
+            "def classify(self, images, top):\n"
+            f"    assert b'poison' not in images and not os.path.exists({str(broken)!r})\n"
+            "    return real(self, images, top)\n"
+            "Network.classify = classify\n"
+        )
+    with server:
+        client = TritonClassifier(server.wait_until_ready().address)
+        good, poison = (await client.classify([photo(), b"poison"], 10)).looks
+        assert (len(good), poison.reason) == (10, "corrupt")
+        broken.touch()
+        with pytest.raises(Outage):
+            await client.classify([photo()], 10)
+        await client.close()

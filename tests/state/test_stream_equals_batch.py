@@ -1,0 +1,138 @@
+"""Whatever happens on the way, the settled graph is the batch computation of the events."""
+
+import secrets
+from collections import Counter
+from contextlib import closing
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
+
+from msgspec.structs import replace
+from placegraph.concepts import batch
+from placegraph.state.connection import Connection
+from placegraph.state.published import read_snapshot
+from placegraph.state.store import Store
+from placegraph.state.writer import Writer
+from placegraph.streams.refresher import Pace, Refresher
+from placegraph.streams.verify import verify
+from support.events import delete, erase, graph_of, upload
+from support.stores import counter_keys, write
+
+# Low thresholds, so that a few dozen photos make and unmake concepts and edges.
+SETTINGS = {"top_categories": 4, "splits": 2, "min_users": 2, "peak_users": 2, "peak_areas": 2}
+SETTINGS |= {"min_classified": 2, "min_place_users": 2}
+USERS, PHOTOS = range(6), range(4)
+TAGS = ("arch", "bridge", "cove", "dune", "edge")
+LOOKS = ((), (1, 2, 3, 4), (1, 2, 3, 5), (3, 4, 5, 6), (5, 6, 7, 8))
+
+randoms = st.randoms(use_true_random=True)
+
+
+class Machine(RuleBasedStateMachine):
+    def __init__(self, connection, seen):
+        super().__init__()
+        self.store = Store.open_or_create(connection, secrets.token_hex(8), shards=3, **SETTINGS)
+        connection.call("set", self.store.keys.lease, "ours")
+        # One writer is ordinary. The other forgets everything, and takes many steps for a batch.
+        self.writers = [Writer(self.store), Writer(self.store, cached_photos=0, step_budget=30)]
+        self.seen = seen
+        self.events, self.edges, self.now = [], set(), 0
+        self.replace_the_refresher()
+
+    def make_event(self, random):
+        # Stamps are distinct, and run up to thirty events behind.
+        self.now += 1
+        at = (self.now - random.choice([0, 0, random.randrange(30)])) * 10_000 + self.now
+        user, photo, kind = random.choice(USERS), random.choice(PHOTOS), random.random()
+        if kind < 0.04:
+            return erase(user, at)
+        if kind < 0.2:
+            return delete(user, photo, at)
+        tags = " ".join(random.sample(TAGS, random.choice([0, 1, 2, 2, 3, 3])))
+        lat, lon = (random.choice([-1, 1, 2]) * 1000 + random.randrange(3) for _ in range(2))
+        return upload(user, photo, tags, lat, lon, random.choice(LOOKS), at)
+
+    @rule(random=randoms, count=st.integers(1, 25))
+    def new_events(self, random, count):
+        events = [self.make_event(random) for _ in range(count)]
+        self.events += events
+        self.seen.update(write(self.store, *events, writer=random.choice(self.writers)))
+
+    @precondition(lambda self: self.events)
+    @rule(random=randoms)
+    def duplicates(self, random):
+        events = random.choices(self.events, k=8)
+        assert write(self.store, *events, writer=random.choice(self.writers)) == {"outdated": 8}
+
+    @rule()
+    def replace_the_refresher(self):
+        pace = Pace(max_drift=2, place_budget=1, quiet_seconds=1)
+        self.refresher, self.clock = Refresher(self.store, "ours", pace), 0
+
+    @rule()
+    def refresh_while_events_flow(self):
+        """Cuts and places may trail. All else is already exact for the published cuts."""
+        self.refresher.refresh(self.clock)
+        graph = self.published()
+        expected = batch.compute_graph(
+            batch.live_photos(self.events), self.store.method, graph.cuts
+        )
+        assert without_places(graph) == without_places(expected)
+        self.seen["trailing cuts"] += graph.cuts != graph_of(self.events, self.store.method).cuts
+
+    @rule()
+    def settle(self):
+        for _ in range(len(TAGS) + 2):
+            self.clock += 1
+            self.refresher.refresh(self.clock)
+        assert self.published() == graph_of(self.events, self.store.method)
+
+    def published(self):
+        graph = read_snapshot(self.store).graph
+        edges = set(graph.edges)
+        self.seen.update(
+            {"edges added": len(edges - self.edges), "edges retired": len(self.edges - edges)}
+        )
+        self.edges = edges
+        return graph
+
+    def teardown(self):
+        self.settle()
+        assert verify(self.store).differences == []
+        deletes = [delete(user, photo, 10**12) for user in USERS for photo in PHOTOS]
+        self.events += deletes
+        write(self.store, *deletes, writer=self.writers[0])
+        self.edges = set()  # those retired by this last step are not counted
+        self.settle()
+        assert self.published().concepts == {}
+        assert counter_keys(self.store) == []
+        assert not any(
+            self.store.connection.call("hexists", s.keys.meta, "photos") for s in self.store.shards
+        )
+
+
+def without_places(graph):
+    return graph.photos, {
+        tag: replace(concept, places=()) for tag, concept in graph.concepts.items()
+    }
+
+
+def test_the_published_graph_always_ends_equal_to_the_batch_one(own_redis):
+    seen = Counter()
+    with closing(Connection(own_redis.url)) as connection:
+        run_state_machine_as_test(
+            lambda: Machine(connection, seen),
+            settings=settings(max_examples=150, stateful_step_count=40),
+        )
+    for happening in (
+        "edges added",
+        "edges retired",
+        "trailing cuts",
+        "uploaded",
+        "skipped",
+        "deleted",
+        "erased",
+        "outdated",
+    ):
+        assert seen[happening] >= 10, seen

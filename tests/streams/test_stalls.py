@@ -1,0 +1,99 @@
+"""The ways in which Faust stays up and stops for good. The worker runs in this process."""
+
+import asyncio
+from contextlib import asynccontextmanager, suppress
+
+import pytest
+from aiokafka import AIOKafkaConsumer, errors
+
+from placegraph.cli.settings import Settings
+from placegraph.cli.wiring import opened_pipeline
+from placegraph.state.store import Store
+from placegraph.streams import transport
+from placegraph.streams.health import Health
+from placegraph.streams.patience import Patience
+from placegraph.streams.pipeline import Pipeline
+from placegraph.streams.worker import Worker
+from support.events import row
+from support.waiting import until
+
+
+async def eventually(condition, seconds=30):
+    await asyncio.to_thread(until, condition, seconds)
+
+
+@pytest.fixture
+def consumers(monkeypatch):
+    """Each aiokafka consumer that a worker makes."""
+    made = []
+    monkeypatch.setattr(
+        transport, "AIOKafkaConsumer", lambda **o: made.append(AIOKafkaConsumer(**o)) or made[-1]
+    )
+    return made
+
+
+@asynccontextmanager
+async def running_worker(stream):
+    store, patience = Store.open_or_create(stream.connection, stream.topic), Patience()
+    health = Health(patience, ["Kafka", "Redis"], stall_seconds=4)
+    async with opened_pipeline(Settings(), store, patience, None) as pipeline:
+        task = asyncio.create_task(Worker(pipeline, stream.cluster, patience, health).run())
+        await eventually(lambda: health.is_in_group)
+        try:
+            yield task, health
+        finally:
+            task.cancel()
+            with suppress(asyncio.CancelledError, Exception):
+                await task
+
+
+async def test_a_long_outage_does_not_put_the_worker_out_of_its_group(
+    stream, consumers, monkeypatch
+):
+    monkeypatch.setitem(AIOKafkaConsumer.__init__.__kwdefaults__, "max_poll_interval_ms", 2000)
+    async with running_worker(stream) as (_, health):
+        stream.connection.call("config_set", "maxmemory", 1)
+        generation, producer = consumers[0]._coordinator.generation, stream.producer()
+        for number in range(60):  # fetches enough to fill the queue, which stops the polling
+            await asyncio.to_thread(stream.send, [row(number)], producer)
+            await asyncio.sleep(0.02)
+        await eventually(lambda: consumers[0]._subscription.fetcher_idle_time > 5)
+        assert consumers[0]._coordinator.generation == generation
+        assert health.is_healthy()
+        stream.connection.call("config_set", "maxmemory", 0)
+        await eventually(lambda: stream.store.counts("bridge").photos == 60)
+
+
+async def test_a_fatal_coordinator_error_ends_the_worker(stream, consumers):
+    async with running_worker(stream) as (task, _):
+
+        async def fail(*_):
+            raise errors.GroupAuthorizationFailedError
+
+        consumers[0]._coordinator._do_heartbeat = fail
+        await eventually(task.done)
+        assert isinstance(task.exception(), errors.KafkaError)
+
+
+async def test_anything_unexpected_ends_the_worker_with_nothing_committed(stream, monkeypatch):
+    real = Pipeline.apply
+
+    async def fail_on_events(pipeline, batch):
+        assert not batch.events, "a bug"
+        return await real(pipeline, batch)
+
+    monkeypatch.setattr(Pipeline, "apply", fail_on_events)
+    async with running_worker(stream) as (task, _):
+        stream.send([row("ana")])
+        await eventually(task.done)
+        assert "a bug" in str(task.exception())
+    assert stream.committed() == 0
+
+
+async def test_health_fails_when_there_is_lag_and_no_movement(stream, monkeypatch):
+    async with running_worker(stream) as (_, health):
+        await asyncio.sleep(6)
+        assert health.is_healthy()  # idle
+        monkeypatch.setattr(Pipeline, "apply", lambda *_: asyncio.Event().wait())
+        stream.send([row("ana")])
+        await eventually(lambda: not health.is_healthy())

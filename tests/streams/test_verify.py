@@ -1,0 +1,68 @@
+import threading
+
+import pytest
+
+from placegraph.state.keys import user_key
+from placegraph.state.writer import Writer
+from placegraph.streams.refresh_loop import RefreshLoop
+from placegraph.streams.refresher import Pace
+from placegraph.streams.verify import verify
+from placegraph.state.store import Store
+from support.events import delete, graph_of, upload
+from support.stores import settled_graph, write
+
+EVENTS = [upload(n, 1, "pier sea" if n < 6 else "sea", 1 + n // 6, 1, range(10)) for n in range(30)]
+SHARD, GRAPH = "{}:{{0}}:".format, "{}:{{graph}}:".format
+
+DAMAGE = {
+    "count": (("hincrby", SHARD, "tag:sea", "users", 3), "users"),
+    "area": (("hset", SHARD, "tag:pier", "a2", 1), "a2"),
+    "category": (("hdel", SHARD, "tag:sea", "4"), "4"),
+    "pair": (("hset", SHARD, "pairs:pier", "sea", 1), "sea"),
+    "rare tag": (("hset", SHARD, "tag:ghost", "photos", 1), "photos"),
+    "photos": (("hset", SHARD, "meta", "photos", 7), "photos"),
+    "user index": (("srem", SHARD, "users", user_key("3")), user_key("3")),
+    "retry queue": (("zadd", SHARD, "retries", {"a b": 1}), "a b"),
+    "lost concept": (("hdel", GRAPH, "concepts", "pier"), "published"),
+    "stray concept": (("hset", GRAPH, "concepts", "ghost", "{}"), "published"),
+    "garbled concept": (("hset", GRAPH, "concepts", "pier", "?"), "representatives"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_each_kind_of_damage_is_named_and_mended(connection, prefix, damage):
+    store = Store.open_or_create(connection, prefix)
+    write(store, *EVENTS)
+    assert settled_graph(store).edges == [("pier", "sea")]
+    assert verify(store).differences == []
+
+    (command, base, key, *arguments), what = DAMAGE[damage]
+    connection.call(command, base(prefix) + key, *arguments)
+    found = verify(store).differences
+    assert what in [difference.what for difference in found]
+    assert verify(store, repair=True).differences == found
+    assert verify(store).differences == []
+    assert settled_graph(store) == graph_of(EVENTS)
+
+
+def test_no_false_alarm_while_events_flow_and_areas_move(store):
+    def flow():
+        writer, n = Writer(store), 0
+        while not loop.stop.wait(0.01):
+            n += 1
+            events = [
+                upload(user, n, f"t{user % 3} all", n, user + 1, range(10)) for user in range(15)
+            ]
+            write(store, *events, delete(n % 15, n - 1), writer=writer)
+
+    with RefreshLoop(store, Pace(round_seconds=0.02)) as loop:
+        threads = [threading.Thread(target=job) for job in (flow, loop.run)]
+        for thread in threads:
+            thread.start()
+        reports = [loop.stop.wait(0.2) or verify(store) for _ in range(5)]
+        loop.stop.set()
+        for thread in threads:
+            thread.join()
+    assert [report.differences for report in reports] == [[]] * 5
+    assert reports[-1].photos > reports[0].photos
+    assert reports[-1].concepts == 4
