@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := $(sort $(shell find cli concepts inference state streams -type f -not -path '*/__pycache__/*'))
 
-.PHONY: demo test lint install FORCE
+.PHONY: demo test lint chaos guards install FORCE
 
 demo: install
 	@$(BIN)/placegraph demo
@@ -15,6 +15,13 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Long runs. CI has a short chaos run in `make test`.
+chaos: install
+	PYTHONPATH=tests $(BIN)/python -P -m chaos $(ARGS)
+
+guards: install
+	$(BIN)/python -P tests/guards.py $(ARGS)
 
 install: .venv/.linked
 

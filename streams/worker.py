@@ -4,7 +4,6 @@ import asyncio
 import logging
 import tempfile
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import cast
 
 from ..state.published import read_version
@@ -74,12 +73,14 @@ class Worker:
                 await asyncio.sleep(0.1)
             raise app.crash_reason or RuntimeError("Faust stopped by itself")
         finally:
-            # Leaving the group hands our partitions over at once. With Kafka down it cannot end.
-            with suppress(TimeoutError):
-                async with asyncio.timeout(5):
-                    if self._health.is_in_group and not app.crashed:
-                        await cast(Consumer, app.consumer).commit_written()
-                    await app.stop()
+            # With Kafka down this never ends, and Faust swallows cancellation: so it is abandoned.
+            await asyncio.wait([asyncio.create_task(self._leave(app))], timeout=5)
+
+    async def _leave(self, app: App) -> None:
+        """Leaving the group hands our partitions over at once."""
+        if self._health.is_in_group and not app.crashed:
+            await cast(Consumer, app.consumer).commit_written()
+        await app.stop()
 
     async def _refresh(self) -> None:
         running = asyncio.ensure_future(asyncio.to_thread(self._refresh_loop.run))

@@ -1,6 +1,8 @@
 import asyncio
 import logging
+import os
 import signal
+import threading
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
@@ -33,13 +35,19 @@ def worker(settings: Settings) -> None:
     \b
     placegraph worker --kafka kafka:9092 --redis-url redis://redis:6379 --triton-url triton:8001
     """
-    with (
-        opened_cluster(settings) as cluster,
-        redis_url(settings, create=True) as url,
-        suppress(asyncio.CancelledError),
-    ):
-        asyncio.run(_work(settings, cluster, url))
-    log.info("Stopped")
+    exit_code = 1
+    try:
+        with opened_cluster(settings) as cluster, redis_url(settings, create=True) as url:
+            # Not asyncio.run, which would wait for what Faust leaves behind.
+            with suppress(asyncio.CancelledError):
+                asyncio.new_event_loop().run_until_complete(_work(settings, cluster, url))
+            exit_code = 0
+        log.info("Stopped")
+    finally:
+        # A client's thread may be waiting on a dead server. It holds nothing that needs saving.
+        watchdog = threading.Timer(3, os._exit, [exit_code])
+        watchdog.daemon = True
+        watchdog.start()
 
 
 async def _work(settings: Settings, cluster: "Cluster", url: str) -> None:

@@ -14,7 +14,7 @@ TEXT = "".join(json.dumps(event, ensure_ascii=False) + "\n" for event in EVENTS)
 
 
 async def read(*paths):
-    return [one async for batch in Files(paths).batches(2) for one in batch]
+    return [one async for batch in Files(paths).batches(1000) for one in batch]
 
 
 @pytest.mark.parametrize(

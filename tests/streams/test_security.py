@@ -28,6 +28,7 @@ class SecureKafka(KafkaServer):
         return plain | {
             "listeners": plain["listeners"] + secure,
             "advertised.listeners": plain["advertised.listeners"] + secure,
+            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
             "sasl.enabled.mechanisms": "PLAIN",
             "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{login} required user_ana="{PASSWORD}";',
             "ssl.keystore.type": "PEM",

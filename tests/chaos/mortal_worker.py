@@ -1,0 +1,38 @@
+"""The real worker, which SIGKILLs itself at a chosen point once a file of that name appears.
+
+A signal from outside would hardly ever land inside a publish or a re-cut.
+"""
+
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+from placegraph.cli.main import main
+from placegraph.state.shard import Shard
+from placegraph.streams import refresher
+
+
+def maybe_die(point):
+    with suppress(FileNotFoundError):
+        Path(f"kill-{point}").unlink()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def write(shard, plan, *rest, real=Shard.write):
+    """Dies after the first shard, with the others still to do."""
+    reply = real(shard, plan, *rest)
+    if reply.verdict == "done" and plan.token and "{0}" in shard.keys.meta:
+        maybe_die("mid-re-cut" if plan.new_cuts else "mid-batch")
+    return reply
+
+
+def publish(*arguments, real=refresher.publish):
+    """Dies with the logs trimmed and the version not yet written."""
+    maybe_die("mid-publish")
+    real(*arguments)
+
+
+if __name__ == "__main__":
+    Shard.write, refresher.publish = write, publish
+    main()
