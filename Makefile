@@ -27,14 +27,15 @@ install: .venv/.linked
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "placegraph needs Python 3.11 or later: run make PYTHON=python3.12 ...")'
+	@echo "Installing into .venv. The first time takes a few minutes: torch is large."
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --editable '.[dev]'
+	$(BIN)/pip install -qq --editable '.[dev]'
 	@touch $@
 
 # mypy can follow only a "strict" editable install. That is a tree of links to each source file,
 # so it is made again whenever the list of files changes.
 .venv/.linked: .venv/.installed .venv/.sources
-	$(BIN)/pip install --quiet --no-deps --config-settings editable_mode=strict --editable .
+	$(BIN)/pip install -qq --no-deps --config-settings editable_mode=strict --editable .
 	@touch $@
 
 .venv/.sources: FORCE | .venv/.installed

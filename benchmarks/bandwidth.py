@@ -2,9 +2,13 @@
 
     python benchmarks/bandwidth.py UPLOADS.jsonl[.gz]
 
-Users fall into five folds by crc32. Places are fitted to four of them. The first photo of each
-user and day in the fifth is then ranked against all geospatial concepts by position alone, with a
-sum of heavy-tailed densities that weighs each place by its users.
+Users fall into five folds by crc32. Places are fitted to four of them, and tested on the first
+photo of each user and day in the fifth. A concept's density is a mixture of heavy-tailed densities,
+one for each place, weighted by its users.
+
+- log density: at the photo's position, for each of its own concepts, per square kilometre. It has
+  1% spread over the globe, so a concept with no place scores low but not minus infinity.
+- recall@10: the share of its own concepts among the ten with the most users times density there.
 """
 
 import gzip
@@ -25,6 +29,7 @@ from placegraph.concepts.places import choose_bandwidth, find_places
 from placegraph.streams.events import parse_event
 
 METHOD = Method()
+GLOBE_KM2 = 510e6
 RULES = {
     "per tag (default)": lambda rows: choose_bandwidth(rows, METHOD),
     "per tag, halved": lambda rows: choose_bandwidth(rows, METHOD) / 2,
@@ -52,30 +57,30 @@ def geospatial_rows(photos):
     }
 
 
-def density(places, points):
+def users_a_km2(places, points):
+    """Student's t with two degrees of freedom, about each place."""
     total = np.zeros(len(points))
     for place in places:
         offsets = offsets_from(place.lat, place.lon, points)
         squared = (offsets @ np.linalg.inv(place.covariance_m2) * offsets).sum(axis=1)
-        total += place.users / np.sqrt(np.linalg.det(place.covariance_m2)) / (1 + squared) ** 2
+        area = 2 * np.pi * np.sqrt(np.linalg.det(place.covariance_m2)) / 1e6
+        total += place.users / area / (1 + squared / 2) ** 2
     return total
 
 
 def measure(rows, rule, tests):
-    """Top-1, recall@10 (a tie counts against), and the share of concepts that have a place."""
+    """Log density, recall@10 (a tie counts against), and the share of concepts with a place."""
     places = [find_places(of_tag, METHOD, rule(of_tag)) for of_tag in rows.values()]
+    users = np.array([max(1, sum(place.users for place in of_tag)) for of_tag in places])
     points = to_points(*np.array([(photo.lat, photo.lon) for photo in tests]).T / 1e6)
-    scores = np.stack([density(of_tag, points) for of_tag in places], axis=-1)
+    scores = np.stack([users_a_km2(of_tag, points) for of_tag in places], axis=-1)
     column = {tag: index for index, tag in enumerate(rows)}
-    ranks = [
-        np.array([(row >= row[column[tag]]).sum() for tag in photo.tags if tag in column])
-        for photo, row in zip(tests, scores, strict=True)
-    ]
-    return (
-        np.mean([rank.min() == 1 for rank in ranks]),
-        np.mean([np.mean(rank <= 10) for rank in ranks]),
-        np.mean([bool(of_tag) for of_tag in places]),
-    )
+    log_densities, recalls = [], []
+    for photo, row in zip(tests, scores, strict=True):
+        own = [column[tag] for tag in photo.tags if tag in column]
+        log_densities.append(np.log(0.99 * row[own] / users[own] + 0.01 / GLOBE_KM2).mean())
+        recalls.append(np.mean([(row >= row[index]).sum() <= 10 for index in own]))
+    return np.mean(log_densities), np.mean(recalls), np.mean([bool(of_tag) for of_tag in places])
 
 
 def main(path):
@@ -87,9 +92,9 @@ def main(path):
         tests = [photo for photo in firsts.values() if not rows.keys().isdisjoint(photo.tags)]
         for name, rule in RULES.items():
             results[name].append(measure(rows, rule, tests))
-    print(f"{'bandwidth':20} top-1  recall@10  with a place")
+    print(f"{'bandwidth':20} log density  recall@10  with a place")
     for name, folds in results.items():
-        print("{:20} {:5.3f}  {:9.3f}  {:12.3f}".format(name, *np.mean(folds, axis=0)))
+        print("{:20} {:11.2f}  {:9.3f}  {:12.3f}".format(name, *np.mean(folds, axis=0)))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The `placegraph` command."""
 
+import gc
 import signal
 import sys
 
@@ -50,6 +51,7 @@ def main() -> None:
     # A shell starts background jobs with SIGINT ignored. Both signals end us the tidy way.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    gc.set_threshold(100_000)  # batches make millions of objects and hardly any cycles
     try:
         sys.exit(placegraph.main(prog_name="placegraph", standalone_mode=False))
     except click.ClickException as error:

@@ -15,7 +15,7 @@ import msgspec
 
 from ..concepts.method import Method
 from ..inference.classifier import DEFAULT_MODEL
-from ..inference.fetch import FetchPolicy
+from ..inference.policy import FetchPolicy
 from ..state.keys import DEFAULT_PREFIX
 from .local.folder import DataFolder
 
@@ -23,6 +23,13 @@ METRICS_PORT = 9464
 
 _FILE = click.Path(exists=True, dir_okay=False)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+class _Items(click.types.StringParamType):
+    """For a flag that may be repeated. Its variable holds the values between commas."""
+
+    def split_envvar_value(self, rv: str) -> list[str]:
+        return [item.strip() for item in rv.split(",") if item.strip()]
 
 
 class Group(Enum):
@@ -91,12 +98,39 @@ class Settings:
     )
     triton_ca_file: str | None = _setting(Group.IMAGES, "CA of Triton. Implies TLS.", type=_FILE)
     allow_image_host: tuple[str, ...] = _setting(
-        Group.IMAGES, "A private host that image URLs may reach. Repeatable.", (), multiple=True
+        Group.IMAGES,
+        "A private host that image URLs may reach. Repeatable.",
+        (),
+        multiple=True,
+        type=_Items(),
+    )
+    image_auth: tuple[str, ...] = _setting(
+        Group.IMAGES,
+        "HOST=VALUE: the Authorization header for images on that host. Prefer the variable.",
+        (),
+        multiple=True,
+        type=_Items(),
+    )
+    s3_bucket: tuple[str, ...] = _setting(
+        Group.IMAGES,
+        "A bucket that s3:// images may come from. Repeatable.",
+        (),
+        multiple=True,
+        type=_Items(),
+    )
+    s3_endpoint: str | None = _setting(
+        Group.IMAGES, "URL of an S3-compatible store.  [default: AWS]"
+    )
+    fetches_per_host: int = _setting(
+        Group.IMAGES,
+        "Most requests in flight to one host.",
+        FetchPolicy.per_host,
+        type=click.IntRange(1),
     )
     fetch_timeout: float = _setting(
         Group.IMAGES,
         "Seconds allowed for fetching one image.",
-        FetchPolicy().seconds,
+        FetchPolicy.seconds,
         type=click.FloatRange(0, min_open=True),
     )
     image_root: Path | None = _setting(
@@ -123,7 +157,7 @@ class Settings:
     def as_variables(self) -> dict[str, str]:
         values = {f.name: getattr(self, f.name) for f in fields(self) if f.metadata} | self.method
         return {
-            variable(name): " ".join(value) if isinstance(value, tuple) else str(value)
+            variable(name): ",".join(value) if isinstance(value, tuple) else str(value)
             for name, value in values.items()
             if value is not None
         }

@@ -1,5 +1,6 @@
 """From settings to connected parts. Kafka's and Triton's clients are imported only if needed."""
 
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING
 from ..concepts.errors import PlacegraphError
 from ..inference.classifier import DEFAULT_MODEL, Classifier, model_name
 from ..inference.embedded import EmbeddedClassifier
-from ..inference.fetch import Fetcher, FetchPolicy
+from ..inference.fetch import Fetcher
+from ..inference.policy import FetchPolicy
 from ..state.connection import Connection
 from ..state.store import Store
 from ..streams.images import Looker, check_model
@@ -87,6 +89,26 @@ def make_classifier(settings: Settings, store: Store) -> Classifier:
     )
 
 
+def fetch_policy(settings: Settings, image_root: Path | None) -> FetchPolicy:
+    authorizations = {}
+    for item in settings.image_auth:
+        parts = re.fullmatch(r"([\w.:-]+)=([ -~]+)", item.strip())
+        if parts is None:
+            raise PlacegraphError(
+                '--image-auth should look like "photos.example.org=Bearer TOKEN".'
+            )
+        authorizations[parts[1].lower()] = parts[2]
+    return FetchPolicy(
+        root=image_root,
+        allowed_hosts=settings.allow_image_host,
+        authorizations=authorizations,
+        buckets=settings.s3_bucket,
+        s3_endpoint=settings.s3_endpoint,
+        seconds=settings.fetch_timeout,
+        per_host=settings.fetches_per_host,
+    )
+
+
 @asynccontextmanager
 async def opened_pipeline(
     settings: Settings, store: Store, patience: Patience, image_root: Path | None
@@ -94,9 +116,7 @@ async def opened_pipeline(
     async with AsyncExitStack() as stack:
         classifier = make_classifier(settings, store)
         stack.push_async_callback(classifier.close)
-        fetcher = Fetcher(
-            FetchPolicy(image_root, settings.allow_image_host, settings.fetch_timeout)
-        )
+        fetcher = Fetcher(fetch_policy(settings, image_root))
         stack.push_async_callback(fetcher.close)
         yield Pipeline(store, Looker(store, fetcher, classifier, patience), patience)
 

@@ -17,7 +17,7 @@ from .graph import Place
 from .method import Method
 
 # benchmarks/bandwidth.py compares these with other choices, on held-out users.
-BANDWIDTH_SCALE = 1.0
+BANDWIDTH_SCALE = 2.0
 MAX_BANDWIDTH_M = 1_000_000.0
 FLOOR_IN_BANDWIDTHS = 0.25
 
@@ -42,7 +42,7 @@ def find_places(rows: Ints, method: Method, bandwidth: float | None = None) -> t
 
 
 def choose_bandwidth(rows: Ints, method: Method) -> float:
-    """How far the typical user of the tag is from their k-th nearest fellow, k = sqrt(users).
+    """A multiple of the median distance from a user to the k-th nearest, k = sqrt(users).
 
     That is metres for a statue and hundreds of kilometres for a country. Unlike the tag's overall
     spread, it stays small for a name that two distant towns share.

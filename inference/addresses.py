@@ -61,8 +61,11 @@ class AddressGuard(AbstractResolver):
     async def close(self) -> None:
         await self._resolver.close()
 
+    def allows(self, host: str) -> bool:
+        return _plain(host) in self._allowed
+
     def _check(self, host: str, address: str) -> None:
-        if _plain(host) not in self._allowed and not is_public(address):
+        if not self.allows(host) and not is_public(address):
             raise Refused(host)
 
 

@@ -1,4 +1,4 @@
-"""Getting an image's bytes from a URL, a path or the event itself.
+"""Getting an image's bytes from a URL, a bucket, a path or the event itself.
 
 A failure is a value, never an exception, and its text never holds the URL, which may be signed.
 """
@@ -6,30 +6,15 @@ A failure is a value, never an exception, and its text never holds the URL, whic
 import asyncio
 import base64
 import re
-import time
-from pathlib import Path
-from urllib.parse import urlsplit
 
-import aiohttp
 from aiohttp.abc import AbstractResolver
-from msgspec import Struct
 
 from ..concepts.events import Image, ImageFailure
-from .addresses import AddressGuard, Refused
+from .download import Downloader
+from .policy import MAX_IMAGE_BYTES, TOO_LARGE, FetchPolicy
+from .s3 import Buckets
 
-MAX_IMAGE_BYTES = 64 << 20
-
-_TOO_LARGE = ImageFailure("too_large", f"more than the limit of {MAX_IMAGE_BYTES:,} bytes", True)
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
-_TIMEOUTS_BEFORE_RESTING = 8
-_REST_SECONDS = 30.0
-
-
-class FetchPolicy(Struct, frozen=True):
-    root: Path | None = None
-    """Relative paths start here, and no path may lead outside. With None, paths are refused."""
-    allowed_hosts: tuple[str, ...] = ()
-    seconds: float = 15.0
 
 
 def is_url(reference: str) -> bool:
@@ -44,66 +29,26 @@ def without_secrets(reference: str) -> str:
 class Fetcher:
     def __init__(self, policy: FetchPolicy, resolver: AbstractResolver | None = None) -> None:
         self._policy = policy
-        guard = AddressGuard(resolver or aiohttp.ThreadedResolver(), policy.allowed_hosts)
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=guard),
-            middlewares=[guard.check_request],
-            cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"User-Agent": "placegraph"},
-        )
-        self._timeouts: dict[str, tuple[int, float]] = {}
-        """For a host: its timeouts in a row, and the time of the last."""
+        self._web = Downloader.guarded(policy, resolver)
+        self._buckets = Buckets(policy)
 
     async def fetch(self, image: Image) -> bytes | ImageFailure:
         if image.base64 is not None:
             return _from_base64(image.base64)
         scheme = _SCHEME.match(image.reference)
-        if scheme is None:
-            return await asyncio.to_thread(self._read, image.reference)
-        if scheme[1].lower() not in ("http", "https"):
-            return ImageFailure("refused", f"{scheme[0]:.20} URLs are not supported", True)
-        try:
-            return await self._download_unless_resting(image.reference)
-        except Refused as error:
-            return ImageFailure("refused", str(error))
-        except (aiohttp.ClientError, OSError) as error:
-            return ImageFailure("unreachable", type(error).__name__)
-        except ValueError:
-            return ImageFailure("refused", "not a valid URL", True)
+        match scheme and scheme[1].lower():
+            case None:
+                return await asyncio.to_thread(self._read, image.reference)
+            case "http" | "https":
+                return await self._web.get(image.reference)
+            case "s3":
+                return await self._buckets.get(image.reference)
+            case other:
+                return ImageFailure("refused", f"{other:.20}:// URLs are not supported", True)
 
     async def close(self) -> None:
-        await self._session.close()
-
-    async def _download_unless_resting(self, url: str) -> bytes | ImageFailure:
-        """A host that only hangs is left alone for a while, or its links would set our pace."""
-        host, now = urlsplit(url).netloc.rpartition("@")[2], time.monotonic()
-        count, last = self._timeouts.get(host, (0, now))
-        if count >= _TIMEOUTS_BEFORE_RESTING and now - last < _REST_SECONDS:
-            return ImageFailure("timeout", f"{host} has stopped answering")
-        try:
-            async with asyncio.timeout(self._policy.seconds):
-                result = await self._download(url)
-        except TimeoutError:
-            now = time.monotonic()
-            self._timeouts = {h: t for h, t in self._timeouts.items() if now - t[1] < 600}
-            self._timeouts[host] = (self._timeouts.get(host, (0, now))[0] + 1, now)
-            return ImageFailure("timeout", f"more than the limit of {self._policy.seconds:g} s")
-        self._timeouts.pop(host, None)
-        return result
-
-    async def _download(self, url: str) -> bytes | ImageFailure:
-        async with self._session.get(url) as response:
-            if response.status != 200:
-                gone = response.status in (404, 410)
-                return ImageFailure("missing" if gone else "unreachable", f"HTTP {response.status}")
-            if (response.content_length or 0) > MAX_IMAGE_BYTES:
-                return _TOO_LARGE
-            data = bytearray()
-            async for chunk in response.content.iter_any():
-                data += chunk
-                if len(data) > MAX_IMAGE_BYTES:
-                    return _TOO_LARGE
-            return bytes(data)
+        await self._web.close()
+        await self._buckets.close()
 
     def _read(self, reference: str) -> bytes | ImageFailure:
         if self._policy.root is None:
@@ -115,7 +60,7 @@ class Fetcher:
                 return ImageFailure("refused", "the path leads outside --image-root")
             if not path.is_file():  # a pipe or device would never end
                 return ImageFailure("missing", "no such file")
-            return _TOO_LARGE if path.stat().st_size > MAX_IMAGE_BYTES else path.read_bytes()
+            return TOO_LARGE if path.stat().st_size > MAX_IMAGE_BYTES else path.read_bytes()
         except OSError as error:
             return ImageFailure("unreachable", error.strerror or type(error).__name__)
         except (ValueError, RuntimeError):  # a NUL, or a loop of links

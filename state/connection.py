@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
+from math import inf
 from typing import Any
 
 import msgspec
@@ -74,6 +75,22 @@ class Connection:
         with _translated_errors():
             keys = set(self._client.scan_iter(match=prefix + "*", count=5000))
         return sorted(key.decode().removeprefix(prefix) for key in keys)
+
+    def node_infos(self) -> list[dict[str, Any]]:
+        """INFO from each primary."""
+        if not self.is_cluster:
+            return [self.call("info")]
+        return [self.call("info", target_nodes=node) for node in self.call("get_primaries")]
+
+    def memory_ratio(self) -> float:
+        """How full the fullest node is. A managed Redis may report no limit at all: then 0."""
+        return max(
+            float(
+                info["used_memory"]
+                / (info.get("maxmemory") or info.get("total_system_memory") or inf)
+            )
+            for info in self.node_infos()
+        )
 
     def close(self) -> None:
         self._client.close()

@@ -23,16 +23,20 @@ def read_floor(store: Store) -> dict[str, int]:
     return {partition.decode(): int(float(offset)) for partition, offset in as_dict(flat).items()}
 
 
-def shortfall(store: Store, offsets: Mapping[str, int]) -> int:
-    """How many offsets must be read again before the store is whole."""
-    floor = read_floor(store)
+def shortfall(floor: Mapping[str, int], offsets: Mapping[str, int]) -> int:
     return sum(max(0, needed - offsets.get(partition, 0)) for partition, needed in floor.items())
 
 
+def lost_records(store: Store) -> int:
+    """How many offsets must be read again before the store is whole."""
+    floor = read_floor(store)  # first, since it follows the offsets up
+    return shortfall(floor, common_offsets(store.statuses()))
+
+
 def require_whole(store: Store) -> None:
-    if behind := shortfall(store, common_offsets(store.statuses())):
+    if lost := lost_records(store):
         raise PlacegraphError(
-            f"Redis has lost {behind:,} records of the stream, and nothing is published until "
+            f"Redis has lost {lost:,} records of the stream, and nothing is published until "
             "a worker has read them again. See `placegraph status`."
         )
 

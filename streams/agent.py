@@ -8,6 +8,7 @@ from ..state.writer import Batch, Hole
 from . import metrics
 from .cluster import partition_name
 from .dead_letters import DeadLetters
+from .freshness import Freshness
 from .patience import Patience
 from .pipeline import Pipeline
 from .records import Fetch, Parsed, parse_fetches
@@ -25,6 +26,7 @@ class UploadsAgent:
         self._pipeline = pipeline
         self._dead_letters = dead_letters
         self._patience = patience
+        self.freshness = Freshness(pipeline.store)
         self.on_progress: Callable[[], None] = lambda: None
         app.agent(app.uploads, name="uploads", concurrency=1)(self._run)
 
@@ -38,7 +40,11 @@ class UploadsAgent:
 
     async def _process(self, fetches: Sequence[Fetch]) -> None:
         epoch = self._source.epoch
-        current = (fetch for fetch in fetches if fetch.epoch == epoch)
+        current = [fetch for fetch in fetches if fetch.epoch == epoch]
+        for fetch in current:
+            for record in fetch.records[:1]:
+                name = partition_name(self._source.settings.topic, fetch.partition)
+                self.freshness.watch(name, record.offset, record.timestamp_ms / 1000)
         for parsed in parse_fetches(current, self._pipeline.store.method.top_categories):
             try:
                 await self._apply(parsed)

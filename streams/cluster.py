@@ -1,5 +1,6 @@
 """Where Kafka is, and what we ask of it outside the stream: topics, offsets and a producer."""
 
+import logging
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -36,14 +37,34 @@ class Extent(NamedTuple):
     end: int
 
 
+class _LastFailure(logging.Handler):
+    """kafka-python reports every failure to connect as a timeout, and only logs the cause."""
+
+    cause: Exception | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for value in record.args or ():
+            if isinstance(value, Exception) and not isinstance(value, errors.KafkaTimeoutError):
+                self.cause = value
+
+
+_last_failure = _LastFailure()
+_connection_log = logging.getLogger("kafka.net.manager")
+_connection_log.addHandler(_last_failure)
+_connection_log.setLevel(logging.WARNING)
+_connection_log.propagate = False
+
+
 @contextmanager
 def kafka_errors() -> Iterator[None]:
+    _last_failure.cause = None
     try:
         yield
-    except _FAULTS as error:
-        raise PlacegraphError(f"Kafka refused: {error}") from None
     except (errors.KafkaError, OSError) as error:
-        raise Outage("Kafka", error) from error
+        cause = _last_failure.cause if isinstance(error, errors.KafkaTimeoutError) else None
+        if isinstance(cause or error, _FAULTS):
+            raise PlacegraphError(f"Kafka refused: {cause or error}") from None
+        raise Outage("Kafka", f"{error} ({cause})" if cause else error) from error
 
 
 def partition_name(topic: str, partition: int) -> str:

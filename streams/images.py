@@ -4,10 +4,12 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 
-from ..concepts.errors import PlacegraphError
+from ..concepts.errors import Outage, PlacegraphError
 from ..concepts.events import Image, ImageFailure, Look
 from ..inference.classifier import Classifier
+from ..inference.embedded import EmbeddedClassifier
 from ..inference.fetch import Fetcher
 from ..state.store import Store
 from . import metrics
@@ -73,18 +75,22 @@ class Looker:
             some = [await fetched.get()]
             while len(some) < IMAGES_A_REQUEST and not fetched.empty():
                 some.append(fetched.get_nowait())
-            answers = await self._ask([data for _, data in some])
+            answers = await self._patience.call(partial(self._ask, [data for _, data in some]))
             for (image, _), look in zip(some, answers, strict=True):
                 self._record(image, look, looks)
                 fetched.task_done()
 
     async def _ask(self, images: list[bytes]) -> list[Look]:
-        top = self._store.method.top_categories
         metrics.CLASSIFIER_BATCH.observe(len(images))
         with metrics.STAGE_SECONDS.labels("classify").time():
-            answer = await self._patience.call(lambda: self.classifier.classify(images, top))
+            answer = await self.classifier.classify(images, self._store.method.top_categories)
         expected = await self._patience.in_thread(self._store.claim_model, answer.model)
-        check_model(answer.model, expected)
+        try:
+            check_model(answer.model, expected)
+        except PlacegraphError as error:
+            if isinstance(self.classifier, EmbeddedClassifier):
+                raise  # a restart loads the store's model
+            raise Outage("Triton", error) from None  # it is about to be restarted with that model
         return answer.looks
 
     def _record(self, image: Image, look: Look, looks: dict[Image, Look]) -> None:

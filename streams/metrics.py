@@ -25,6 +25,11 @@ STAGE_SECONDS = Histogram(
     ["stage"],
     buckets=_SECONDS,
 )
+VISIBLE_SECONDS = Histogram(
+    "placegraph_upload_to_visible_seconds",
+    "From the timestamp of a fetch's oldest record to the version that covers it.",
+    buckets=(0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 7200),
+)
 LAG = Gauge(
     "placegraph_lag_records", "Records in the topic that are not yet in Redis.", ["partition"]
 )
@@ -41,6 +46,14 @@ EDGES = Gauge("placegraph_edges", "Published edges (refresher only).")
 PHOTOS = Gauge("placegraph_photos", "Live photos in the published graph.")
 GRAPH_VERSION = Gauge("placegraph_graph_version", "Number of the published version.")
 LAST_PUBLISH = Gauge("placegraph_last_publish_timestamp_seconds", "When it was published.")
+KNOWN_CURRENT = Gauge(
+    "placegraph_graph_current_timestamp_seconds",
+    "When the graph was last published, or seen to have nothing left to publish.",
+)
+REDIS_MEMORY = Gauge(
+    "placegraph_redis_memory_ratio",
+    "Memory in use on the fullest Redis node, over its maxmemory or else its machine's memory.",
+)
 
 # A series that first appears at 1 has no rate, so these start at 0.
 for _outcome in Outcome:

@@ -14,6 +14,7 @@ from ..state.mirror import Diverged
 from ..state.published import Fenced, Version, is_current, read_version
 from ..state.shard import ShardStatus
 from ..state.store import NoStore, Store
+from ..state.writer import Writer
 from . import metrics
 from .refresher import Pace, Refresher
 
@@ -88,10 +89,11 @@ def settle(store: Store) -> Version:
     This process does the work unless a worker is the refresher. The version is exact, unless other
     writers keep the store moving: then it is the first to take in every earlier write.
     """
+    Writer(store).finish_erasures()
     written = store.statuses()
-    require_whole(store)
     with RefreshLoop(store, Pace(quiet_seconds=0)) as loop:
         while True:
+            require_whole(store)
             loop.turn()
             version, statuses = read_version(store), store.statuses()
             if version and is_current(version, store.method, statuses):

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ..concepts.areas import Cuts
 from ..concepts.graph import Concept
-from ..state.floor import shortfall
+from ..state.floor import read_floor, shortfall
 from ..state.mirror import Mirror
 from ..state.plan import new_token
 from ..state.published import Fenced, Version, publish, read_encoded, read_version
@@ -60,7 +60,7 @@ class Refresher:
 
     def refresh(self, now: float) -> bool:
         """Do one round at this monotonic time. Returns whether a version was published."""
-        mirror = self._mirror
+        mirror, floor = self._mirror, read_floor(self._store)
         if mirror.catch_up():
             self._last_write = now
         quiet = now - self._last_write >= self._pace.quiet_seconds
@@ -70,7 +70,7 @@ class Refresher:
             raise Fenced
         if not self._is_new and self._has_nothing_to_say():
             return False
-        if mirror.cuts is None or shortfall(self._store, mirror.offsets):
+        if mirror.cuts is None or shortfall(floor, mirror.offsets):
             return False
         self.concepts = self._draft.update(self._pace.place_budget)
         self._is_new = False

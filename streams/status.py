@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from ..state.floor import shortfall
+from ..state.floor import lost_records
 from ..state.published import is_current, read_snapshot
-from ..state.store import Store, common_offsets
+from ..state.store import Store
 
 
 class Status(Struct, frozen=True, kw_only=True):
@@ -34,7 +34,7 @@ def read_status(store: Store, behind: int | None = None) -> Status:
     """Measure the lag, `behind`, first: an event on its way is then seen at one stage or other."""
     store.reload_settings()
     statuses = store.statuses()
-    lost = shortfall(store, common_offsets(statuses))
+    lost = lost_records(store)
     snapshot = read_snapshot(store)
     version = snapshot.version if snapshot else None
     concepts = snapshot.concepts.values() if snapshot else {}.values()

@@ -6,11 +6,11 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from typing import cast
 
-from ..state.published import read_version
 from . import metrics
 from .agent import UploadsAgent
 from .cluster import Cluster
 from .dead_letters import DeadLetters
+from .freshness import Freshness
 from .health import Health
 from .patience import Patience
 from .pipeline import Pipeline
@@ -53,6 +53,7 @@ class Worker:
                     tasks.create_task(self._consume(app))
                     tasks.create_task(self._refresh())
                     tasks.create_task(self._do_chores())
+                    tasks.create_task(self._measure(agent.freshness))
                     tasks.create_task(self._watch("Redis", self._check_redis))
                     tasks.create_task(self._watch("Kafka", lambda: self._check_kafka(app)))
                     tasks.create_task(self._watch("Triton", self._pipeline.looker.classifier.check))
@@ -105,10 +106,12 @@ class Worker:
             await asyncio.sleep(_WATCH_SECONDS if self._health.is_in_group else 0.25)
 
     async def _check_redis(self) -> None:
-        if version := await asyncio.to_thread(read_version, self._store):
-            metrics.GRAPH_VERSION.set(version.number)
-            metrics.LAST_PUBLISH.set(version.published_at)
-            metrics.PHOTOS.set(version.photos)
+        metrics.REDIS_MEMORY.set(await asyncio.to_thread(self._store.connection.memory_ratio))
+
+    async def _measure(self, freshness: Freshness) -> None:
+        while True:
+            await self._patience.in_thread(freshness.measure)
+            await asyncio.sleep(Pace().round_seconds)
 
     async def _check_kafka(self, app: App) -> None:
         behind = await asyncio.to_thread(lag, self._store, self._cluster)

@@ -91,7 +91,6 @@ async def _apply(
     async with opened_pipeline(settings, store, patience, image_root=Path("/")) as pipeline:
         pipeline.looker.on_look = show_progress
         run = Ingest(pipeline, report_rejected, as_of)
-        await pipeline.finish_erasures()
         async for rows in files.batches(ROWS_A_BATCH):
             await run.apply(rows)
             show_progress()

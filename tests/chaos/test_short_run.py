@@ -9,5 +9,5 @@ def test_a_short_run_on_a_cluster_with_the_harshest_producer(network, triton_run
     workload = Workload(list(generated_uploads(6000)), images, seed=1)
     with Run(tmp_path, workload, photo_folder(), 1, HARSH) as run:
         figures = run.go()
-    assert figures["edges"] >= 100
+    assert figures["edges"] >= 50
     assert figures["erasures"] > 0

@@ -15,7 +15,8 @@ from support.waiting import until
 
 ON_ANOTHER_PLATFORM = (
     *(sys.executable, "-P", "-c"),
-    "import platform; platform.machine = lambda: 'riscv64'; from placegraph.cli.main import main; main()",
+    "import platform; platform.machine = lambda: 'riscv64'\n"
+    "from placegraph.cli.main import main; main()",
 )
 
 

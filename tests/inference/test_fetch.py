@@ -11,9 +11,10 @@ from aiohttp.abc import AbstractResolver
 from aiohttp.test_utils import TestServer
 
 from placegraph.concepts.events import Image
-from placegraph.inference import fetch
+from placegraph.inference import addresses, download
 from placegraph.inference.addresses import is_public
-from placegraph.inference.fetch import Fetcher, FetchPolicy, without_secrets
+from placegraph.inference.fetch import Fetcher, without_secrets
+from placegraph.inference.policy import FetchPolicy
 
 
 class EveryNameIsLoopback(AbstractResolver):
@@ -40,6 +41,14 @@ async def server():
         match request.path:
             case "/photo":
                 return web.Response(body=b"pixels")
+            case "/auth":
+                return web.Response(text=request.headers.get("Authorization", "none"))
+            case "/slow":
+                server.in_flight.append(request.host)
+                server.most = max(server.most, server.in_flight.count(request.host))
+                await asyncio.sleep(0.1)
+                server.in_flight.remove(request.host)
+                return web.Response(body=b"pixels")
             case "/redirect":
                 raise web.HTTPFound(request.query["to"])
             case "/hang":
@@ -55,7 +64,7 @@ async def server():
     app = web.Application()
     app.router.add_get("/{path}", handle)
     async with TestServer(app, host="127.0.0.1") as server:
-        server.hits = []
+        server.hits, server.in_flight, server.most = [], [], 0
         yield server
 
 
@@ -105,7 +114,7 @@ def test_which_addresses_are_public():
 
 
 async def test_dead_links_fail_with_their_cause_and_never_show_the_url(server, monkeypatch):
-    monkeypatch.setattr(fetch, "MAX_IMAGE_BYTES", 5000)
+    monkeypatch.setattr(download, "MAX_IMAGE_BYTES", 5000)
     base = f"http://me:secret@127.0.0.1:{server.port}"
     paths = ["404", "503", "hang", "endless"]
     assert await get(
@@ -165,3 +174,30 @@ async def test_inline_bytes_in_the_usual_dialects():
     texts.append(base64.urlsafe_b64encode(data).decode())
     assert await get(*(Image("", text) for text in texts)) == [data] * 5
     assert await get(Image("", "é")) == ["corrupt: `image_base64` is not base64"]
+
+
+async def test_an_authorization_goes_to_its_own_host_only(server):
+    ours, other = (f"http://{host}.test:{server.port}" for host in ("photos", "other"))
+    results = await get(
+        f"{ours}/auth",
+        f"{other}/auth",
+        f"{ours}/redirect?to={other}/auth",
+        f"{ours}/redirect?to=/auth",
+        allowed_hosts=("photos.test", "other.test"),
+        authorizations={"photos.test": "Bearer secret", "other.test:1": "Bearer another"},
+    )
+    assert results == [b"Bearer secret", b"none", b"none", b"Bearer secret"]
+
+
+async def test_an_authorization_never_goes_to_a_public_host_in_the_clear(server, monkeypatch):
+    monkeypatch.setattr(addresses, "is_public", lambda address: True)
+    url = f"http://photos.test:{server.port}/auth"
+    assert await get(url, authorizations={"photos.test": "Bearer secret"}) == [b"none"]
+
+
+async def test_requests_to_one_host_are_capped_and_queueing_costs_no_time(server):
+    policy = FetchPolicy(allowed_hosts=("127.0.0.1",), per_host=3, seconds=1)
+    fetcher, image = Fetcher(policy), Image(f"http://127.0.0.1:{server.port}/slow")
+    results = await asyncio.gather(*(fetcher.fetch(image) for _ in range(45)))
+    await fetcher.close()
+    assert (results, server.most) == ([b"pixels"] * 45, 3)

@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import shutil
 
 import pytest
@@ -8,7 +9,8 @@ from placegraph.cli.local.triton import TritonServer
 from placegraph.concepts.errors import Outage, PlacegraphError
 from placegraph.concepts.events import Image
 from placegraph.inference.classifier import MODEL_REPOSITORY, SMALL_MODEL, TRITON_MODEL
-from placegraph.inference.fetch import Fetcher, FetchPolicy
+from placegraph.inference.fetch import Fetcher
+from placegraph.inference.policy import FetchPolicy
 from placegraph.inference.triton import TritonClassifier
 from placegraph.streams.images import Looker
 from placegraph.streams.patience import Patience
@@ -91,3 +93,12 @@ async def test_an_image_is_blamed_only_if_the_server_classifies_others(triton_ru
         with pytest.raises(Outage):
             await client.classify([photo()], 10)
         await client.close()
+
+
+async def test_a_triton_that_still_serves_the_old_model_is_waited_for(triton, store):
+    store.change_model("timm/newer")
+    fetcher = Fetcher(FetchPolicy())
+    looker = Looker(store, fetcher, triton, Patience(give_up_after=0))
+    with pytest.raises(Outage, match="classified by timm/newer"):
+        await looker.look([Image("", base64.b64encode(BLACK).decode())])
+    await fetcher.close()

@@ -7,8 +7,8 @@ from contextlib import closing
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
-
 from msgspec.structs import replace
+
 from placegraph.concepts import batch
 from placegraph.state.connection import Connection
 from placegraph.state.published import read_snapshot

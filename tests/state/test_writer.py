@@ -45,9 +45,10 @@ def test_a_write_whose_reply_was_lost_counts_once(store, monkeypatch):
         raise Outage("Redis", "timeout")
 
     writer, batch = Writer(store), Batch([upload("ana", 1)])
-    with monkeypatch.context() as patch, pytest.raises(Outage):
-        around_writes(patch, lose_the_reply)
+    around_writes(monkeypatch, lose_the_reply)
+    with pytest.raises(Outage):
         writer.write(batch)
+    monkeypatch.undo()
     writer.write(batch)
     assert store.counts("bridge").photos == 1
 
@@ -147,9 +148,10 @@ def test_an_erasure_that_stopped_half_way_is_finished_by_another(lone, monkeypat
         call()
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        around_writes(patch, die_after)
+    around_writes(monkeypatch, die_after)
+    with pytest.raises(KeyboardInterrupt):
         write(lone, erase("ana"), writer=Writer(lone, step_budget=40))
+    monkeypatch.undo()
     assert 0 < len(live_records(lone)) < 50
     Writer(lone).finish_erasures()
     assert (live_records(lone), lone.statuses()[0].erasing) == ({}, 0)

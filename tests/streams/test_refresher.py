@@ -77,9 +77,10 @@ def test_a_recut_that_stopped_between_shards_is_made_whole(store, monkeypatch):
         real(*arguments)
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Shard, "write", die_after)
+    monkeypatch.setattr(Shard, "write", die_after)
+    with pytest.raises(KeyboardInterrupt):
         Mirror(store).recut()
+    monkeypatch.undo()
     assert len({status.cuts for status in store.statuses()}) == 2
     more = town("c", 3, range(20))
     write(store, *more)

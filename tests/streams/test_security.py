@@ -24,13 +24,15 @@ PASSWORD = "hunter2-secret"
 class SecureKafka(KafkaServer):
     def properties(self):
         plain, secure = super().properties(), f",SASL_SSL://{LOOPBACK}:{self.secure_port}"
-        login = "org.apache.kafka.common.security.plain.PlainLoginModule"
+        module = "org.apache.kafka.common.security.plain.PlainLoginModule"
+        login = f'{module} required user_ana="{PASSWORD}";'
+        protocols = "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL"
         return plain | {
             "listeners": plain["listeners"] + secure,
             "advertised.listeners": plain["advertised.listeners"] + secure,
-            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
+            "listener.security.protocol.map": protocols,
             "sasl.enabled.mechanisms": "PLAIN",
-            "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{login} required user_ana="{PASSWORD}";',
+            "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": self.folder.parent / "pkcs8.pem",
         }

@@ -3,11 +3,11 @@ import threading
 import pytest
 
 from placegraph.state.keys import user_key
+from placegraph.state.store import Store
 from placegraph.state.writer import Writer
 from placegraph.streams.refresh_loop import RefreshLoop
 from placegraph.streams.refresher import Pace
 from placegraph.streams.verify import verify
-from placegraph.state.store import Store
 from support.events import delete, graph_of, upload
 from support.stores import settled_graph, write
 

@@ -7,10 +7,11 @@ import sys
 import urllib.error
 import urllib.request
 
+from prometheus_client.parser import text_string_to_metric_families
+
 from placegraph.cli.local.server import free_port
 from placegraph.cli.sample import write_events
 from placegraph.cli.settings import variable
-from prometheus_client.parser import text_string_to_metric_families
 
 from .waiting import until
 

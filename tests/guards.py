@@ -1,0 +1,237 @@
+"""Shows that each guard against losing, doubling or stalling has a test that needs it: `make guards`.
+
+For each one, a copy of the source has the guard removed, and the named test must then fail.
+Words given as arguments pick the guards whose description holds them.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[1]
+PACKAGES = ("cli", "concepts", "inference", "state", "streams")
+
+
+class Guard(NamedTuple):
+    trap: str
+    file: str
+    code: str
+    without: str
+    test: str
+
+
+GUARDS = [
+    Guard(
+        "a missing codec kills the worker",
+        "streams/transport.py",
+        "import faust\n",
+        "import sys\nsys.modules['cramjam'] = None\nimport faust\n",
+        "test_every_codec_and_unkeyed_records",
+    ),
+    Guard(
+        "offsets are committed for a write that failed",
+        "streams/agent.py",
+        "            try:\n",
+        "            self._source.written |= {p: s[1] for p, s in parsed.spans.items()}\n            try:\n",
+        "test_while_redis_is_full",
+    ),
+    Guard(
+        "an agent that raises is restarted, and goes on",
+        "streams/agent.py",
+        "await self._app.crash(error)",
+        "raise",
+        "test_anything_unexpected_ends_the_worker",
+    ),
+    Guard(
+        "a null or undecodable value stops the worker",
+        "streams/records.py",
+        'record.value or b""',
+        "record.value",
+        "test_invalid_events_go_to_dead_letters",
+    ),
+    Guard(
+        "deep nesting raises RecursionError",
+        "streams/events.py",
+        "    _check_size(line)\n",
+        "",
+        "test_no_mangled_record_crashes",
+    ),
+    Guard(
+        "a worker that does not poll is put out of its group",
+        "streams/transport.py",
+        "max_poll_interval_ms=2**31 - 1,",
+        "",
+        "test_a_long_outage_does_not_put",
+    ),
+    Guard(
+        "a fatal coordinator error only logs a line",
+        "streams/transport.py",
+        "records = await self._ensure_consumer().getmany(timeout_ms=seconds * 1000)",
+        "records = await self._ensure_consumer()._fetcher.fetched_records((), seconds)",
+        "test_a_fatal_coordinator_error",
+    ),
+    Guard(
+        "a stalled worker looks healthy",
+        "streams/worker.py",
+        "behind.get(partition.partition) for",
+        "False for",
+        "test_health_fails_when_there_is_lag",
+    ),
+    Guard(
+        "aborted records are read",
+        "streams/transport.py",
+        '"read_committed"',
+        '"read_uncommitted"',
+        "test_aborted_records_do_not_count",
+    ),
+    Guard(
+        "gaps and a trailing marker hold the offsets back",
+        "streams/transport.py",
+        "assignment.state_value(partition).position",
+        "start + len(records.get(partition, ()))",
+        "test_aborted_records_do_not_count",
+    ),
+    Guard(
+        "an exception in a timer ends the worker",
+        "streams/worker.py",
+        "await self._patience.in_thread(freshness.measure)",
+        "freshness.measure()",
+        "test_redis_goes_down_and_comes_back",
+    ),
+    Guard(
+        "the dead-letter producer's limit is below the input's",
+        "streams/cluster.py",
+        "max_request_size=MAX_EVENT_BYTES + RECORD_OVERHEAD,",
+        "",
+        "test_invalid_events_go_to_dead_letters",
+    ),
+    Guard(
+        "Kafka's commits are ahead of a Redis that lost data",
+        "streams/resume.py",
+        "resume[partition] = reached[name]",
+        "resume[partition] = floor.get(name, 0)",
+        "test_a_new_worker_resumes_from_redis",
+    ),
+    Guard(
+        "a batch is written over a hole",
+        "state/lua/write.lua",
+        " or reached[partition] < span[1]",
+        "",
+        "test_a_batch_after_a_hole",
+    ),
+    Guard(
+        "a retried call applies its increments twice",
+        "state/lua/write.lua",
+        "if #stale > 1 then return stale end",
+        "",
+        "test_a_call_that_redis_runs_twice",
+    ),
+    Guard(
+        "two workers write one user's events at once",
+        "state/step.py",
+        "self.plan.revisions[key] = user.album.revision",
+        "pass",
+        "test_writers_that_race",
+    ),
+    Guard(
+        "a writer starves on a user that another keeps winning",
+        "state/writer.py",
+        "_RACES_BEFORE_HOLDING = 2",
+        "_RACES_BEFORE_HOLDING = 0",
+        "test_a_writer_that_always_loses",
+    ),
+    Guard(
+        "a script that fails half way keeps its earlier writes",
+        "state/lua/write.lua",
+        "local reached = {}\n",
+        "local reached = {}\nfor p, s in pairs(plan.spans) do call('HSET', offsets, p, s[2]) end\n",
+        "test_offsets_never_cover_an_earlier_step",
+    ),
+    Guard(
+        "a full Redis refuses the script",
+        "state/connection.py",
+        "    exceptions.OutOfMemoryError,\n",
+        "",
+        "test_a_full_redis_is_an_outage",
+    ),
+    Guard(
+        "a script is not loaded again after NOSCRIPT",
+        "state/connection.py",
+        "return self._scripts[script](keys, args)",
+        "known = self.__dict__.setdefault('known', set())\n"
+        "            script in known or self._client.script_load(self._scripts[script].script)\n"
+        "            known.add(script)\n"
+        "            return self._client.evalsha(self._scripts[script].sha, len(keys), *keys, *args)",
+        "test_the_same_code_runs_on_a_cluster",
+    ),
+    Guard(
+        "Lua's unpack fails near 8,000 values",
+        "state/lua/write.lua",
+        "for _, field in ipairs(edit.drop) do call('HDEL', key, field) end",
+        "if #edit.drop > 0 then call('HDEL', key, unpack(edit.drop)) end",
+        "test_more_values_than_lua_can_unpack",
+    ),
+    Guard(
+        "long ids lose digits as numbers",
+        "state/lua/write.lua",
+        "call('HSET', key, field, ARGV[value])",
+        "local n = tonumber(field:sub(2))\n"
+        "call('HSET', key, n and string.format('#%.0f', n) or field, ARGV[value])",
+        "test_ids_are_text",
+    ),
+    Guard(
+        "tritonclient has no deadline",
+        "inference/triton.py",
+        "client_timeout=self._deadline",
+        "",
+        "test_a_frozen_server_is_an_outage",
+    ),
+    Guard(
+        "BYTES need dtype=object",
+        "inference/triton.py",
+        "np.array(images, dtype=object)",
+        "np.array(images)",
+        "test_triton_answers_as_the_embedded",
+    ),
+    Guard(
+        "a request above max_batch_size is refused for good",
+        "streams/images.py",
+        "IMAGES_A_REQUEST = 8",
+        "IMAGES_A_REQUEST = 64",
+        "test_more_images_than_triton_takes",
+    ),
+    Guard(
+        "Triton's Python backend garbles tensors under numpy 2",
+        "cli/local/triton.py",
+        '"numpy==1.26.4"',
+        '"numpy>=2"',
+        "test_triton_answers_as_the_embedded",
+    ),
+]
+
+
+def fails_without(guard):
+    with tempfile.TemporaryDirectory() as folder:
+        for package in PACKAGES:
+            shutil.copytree(ROOT / package, Path(folder, "placegraph", package))
+        file = Path(folder, "placegraph", guard.file)
+        file.write_text(file.read_text().replace(guard.code, guard.without))
+        command = [sys.executable, "-P", "-m", "pytest", "-qx", "--timeout=120", "-k", guard.test]
+        done = subprocess.run(
+            command, cwd=ROOT, env=os.environ | {"PYTHONPATH": folder}, capture_output=True
+        )
+    return done.returncode == 1 and guard.test.encode() in done.stdout
+
+
+if __name__ == "__main__":
+    unguarded = 0
+    for guard in GUARDS:
+        if all(word in guard.trap for word in sys.argv[1:]):
+            is_caught = fails_without(guard)
+            unguarded += not is_caught
+            print(f"{'caught' if is_caught else 'MISSED'}  {guard.trap}", flush=True)
+    sys.exit(bool(unguarded))
