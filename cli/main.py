@@ -10,8 +10,10 @@ from ..concepts.errors import Outage, PlacegraphError
 from .commands.configure import configure
 from .commands.dead_letters import dead_letters
 from .commands.demo import demo
+from .commands.doctor import doctor
 from .commands.export import export
 from .commands.ingest import ingest
+from .commands.schema import schema
 from .commands.send import send
 from .commands.show import show
 from .commands.skip_missing import skip_missing
@@ -27,7 +29,7 @@ from .output import note, set_up_logging
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     commands=[
         *(demo, ingest, up, worker, send, status, show, export),
-        *(verify, configure, dead_letters, unclassified, skip_missing),
+        *(doctor, schema, verify, configure, dead_letters, unclassified, skip_missing),
     ],
 )
 @click.version_option(package_name="placegraph")

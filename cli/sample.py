@@ -64,11 +64,9 @@ _USERS = 150
 
 
 def photo_folder() -> Path | None:
-    """Where the real photos are, if the model extra is installed."""
+    """Where the real photos are, if scikit-image is installed."""
     skimage = find_spec("skimage")
-    if skimage is None or skimage.origin is None or find_spec("timm") is None:
-        return None
-    return Path(skimage.origin).parent / "data"
+    return Path(skimage.origin).parent / "data" if skimage and skimage.origin else None
 
 
 class Sample:

@@ -25,7 +25,7 @@ _FILE = click.Path(exists=True, dir_okay=False)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
-class _Items(click.types.StringParamType):
+class Items(click.types.StringParamType):
     """For a flag that may be repeated. Its variable holds the values between commas."""
 
     def split_envvar_value(self, rv: str) -> list[str]:
@@ -45,10 +45,10 @@ class Group(Enum):
     METRICS = auto()
 
 
-def _setting(group: Group, text: str, default: Any = None, **option: Any) -> Any:
+def _setting(group: Group, text: str, default: Any = None, **attributes: Any) -> Any:
     if default not in (None, (), False):
         text += f"  [default: {default}]"
-    return field(default=default, metadata={"group": group, "help": text, **option})
+    return field(default=default, metadata={"group": group, "help": text, **attributes})
 
 
 @dataclass(frozen=True, repr=False)  # a repr would show the passwords
@@ -102,21 +102,21 @@ class Settings:
         "A private host that image URLs may reach. Repeatable.",
         (),
         multiple=True,
-        type=_Items(),
+        type=Items(),
     )
     image_auth: tuple[str, ...] = _setting(
         Group.IMAGES,
         "HOST=VALUE: the Authorization header for images on that host. Prefer the variable.",
         (),
         multiple=True,
-        type=_Items(),
+        type=Items(),
     )
     s3_bucket: tuple[str, ...] = _setting(
         Group.IMAGES,
         "A bucket that s3:// images may come from. Repeatable.",
         (),
         multiple=True,
-        type=_Items(),
+        type=Items(),
     )
     s3_endpoint: str | None = _setting(
         Group.IMAGES, "URL of an S3-compatible store.  [default: AWS]"
@@ -154,6 +154,11 @@ class Settings:
     def folder(self) -> DataFolder:
         return DataFolder(self.data_dir)
 
+    @property
+    def for_store(self) -> dict[str, Any]:
+        """The store's settings that were given."""
+        return self.method | ({"shards": self.shards} if self.shards else {})
+
     def as_variables(self) -> dict[str, str]:
         values = {f.name: getattr(self, f.name) for f in fields(self) if f.metadata} | self.method
         return {
@@ -167,7 +172,7 @@ def variable(name: str) -> str:
     return f"PLACEGRAPH_{name.upper()}"
 
 
-def _option(name: str, **attributes: Any) -> Callable[[Any], Any]:
+def option(name: str, **attributes: Any) -> Callable[[Any], Any]:
     flag = "--" + name.replace("_", "-")
     return click.option(flag, default=None, envvar=variable(name), **attributes)
 
@@ -177,11 +182,11 @@ def _options_of(groups: tuple[Group, ...]) -> dict[str, Callable[[Any], Any]]:
     for setting in fields(Settings):
         attributes = dict(setting.metadata)
         if attributes.pop("group", None) in groups:
-            options[setting.name] = _option(setting.name, **attributes)
+            options[setting.name] = option(setting.name, **attributes)
     if Group.THRESHOLDS in groups:
         for name, schema in msgspec.json.schema(Method)["$defs"]["Method"]["properties"].items():
             text = f"{schema['description']}  [default: the store's, or {schema['default']}]"
-            options[name] = _option(name, type=type(schema["default"]), help=text)
+            options[name] = option(name, type=type(schema["default"]), help=text)
     return options
 
 
@@ -205,8 +210,8 @@ def with_settings(
             )
 
         decorated: Callable[..., None] = run
-        for option in reversed(options.values()):
-            decorated = option(decorated)
+        for add_flag in reversed(options.values()):
+            decorated = add_flag(decorated)
         return decorated
 
     return decorate

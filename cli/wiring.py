@@ -67,19 +67,17 @@ def opened_store(settings: Settings, create: bool = False) -> Iterator[Store]:
 
 
 def store_for_writing(settings: Settings, connection: Connection) -> Store:
-    shards = {"shards": settings.shards} if settings.shards else {}
-    return Store.open_or_create(connection, settings.prefix, **shards, **settings.method)
+    return Store.open_or_create(connection, settings.prefix, **settings.for_store)
 
 
-def chosen_model(settings: Settings, store: Store) -> str:
-    stored = store.model()
+def chosen_model(settings: Settings, stored: str | None) -> str:
     name = model_name(settings.model) if settings.model else stored or DEFAULT_MODEL
     check_model(name, stored)
     return name
 
 
-def make_classifier(settings: Settings, store: Store) -> Classifier:
-    name = chosen_model(settings, store)
+def make_classifier(settings: Settings, stored_model: str | None) -> Classifier:
+    name = chosen_model(settings, stored_model)
     if not settings.triton_url:
         return EmbeddedClassifier(name)
     with extra("worker"):
@@ -114,7 +112,7 @@ async def opened_pipeline(
     settings: Settings, store: Store, patience: Patience, image_root: Path | None
 ) -> AsyncIterator[Pipeline]:
     async with AsyncExitStack() as stack:
-        classifier = make_classifier(settings, store)
+        classifier = make_classifier(settings, await patience.in_thread(store.model))
         stack.push_async_callback(classifier.close)
         fetcher = Fetcher(fetch_policy(settings, image_root))
         stack.push_async_callback(fetcher.close)

@@ -11,7 +11,7 @@ from ..concepts.events import ImageFailure
 MAX_PIXELS = 256_000_000
 
 # Photo formats only: some of Pillow's other readers hand the bytes to an outside program.
-_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "GIF", "BMP")
+FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "GIF", "BMP")
 _DRAFT_SIDE = 1200  # a huge JPEG is decoded at a fraction of its size, but no smaller than this
 _MAX_ASPECT = 16
 
@@ -21,7 +21,7 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 def decode(data: bytes) -> Image.Image | ImageFailure:
     try:
-        picture = Image.open(io.BytesIO(data), formats=_FORMATS)
+        picture = Image.open(io.BytesIO(data), formats=FORMATS)
         if picture.width * picture.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         picture.draft("RGB", (_DRAFT_SIDE, _DRAFT_SIDE))
@@ -32,7 +32,7 @@ def decode(data: bytes) -> Image.Image | ImageFailure:
     except Image.DecompressionBombError:
         return ImageFailure("too_large", f"more than the limit of {MAX_PIXELS:,} pixels", True)
     except UnidentifiedImageError:
-        return ImageFailure("corrupt", f"not one of {', '.join(_FORMATS)}", True)
+        return ImageFailure("corrupt", f"not one of {', '.join(FORMATS)}", True)
     except Exception as error:  # decoders raise all sorts
         return ImageFailure("corrupt", f"{type(error).__name__}: {error}"[:200], True)
 

@@ -71,7 +71,11 @@ class Store:
         except NoStore:
             cls(connection, prefix, Settings(FORMAT, shards, method)).restore_settings()
             store = cls.open(connection, prefix)
-        stored = {"shards": store.settings.shards, **asdict(store.method)}
+        store.require_settings(given)
+        return store
+
+    def require_settings(self, given: Mapping[str, Any]) -> None:
+        stored = {"shards": self.settings.shards, **asdict(self.method)}
         differences = [
             f"{_flag(name)} is {value}, but the store has {stored[name]}"
             for name, value in given.items()
@@ -82,7 +86,6 @@ class Store:
                 f"{'; '.join(differences)}. Leave a setting out to use the store's, change a "
                 "threshold with `placegraph configure`, or make a new store with --prefix."
             )
-        return store
 
     @property
     def method(self) -> Method:

@@ -37,31 +37,30 @@ class Extent(NamedTuple):
     end: int
 
 
-class _LastFailure(logging.Handler):
+class _FirstFailure(logging.Handler):
     """kafka-python reports every failure to connect as a timeout, and only logs the cause."""
 
     cause: Exception | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        for value in record.args or ():
-            if isinstance(value, Exception) and not isinstance(value, errors.KafkaTimeoutError):
-                self.cause = value
+        errors_logged = (value for value in record.args or () if isinstance(value, Exception))
+        self.cause = self.cause or next(errors_logged, None)
 
 
-_last_failure = _LastFailure()
+_first_failure = _FirstFailure()
 _connection_log = logging.getLogger("kafka.net.manager")
-_connection_log.addHandler(_last_failure)
+_connection_log.addHandler(_first_failure)
 _connection_log.setLevel(logging.WARNING)
 _connection_log.propagate = False
 
 
 @contextmanager
 def kafka_errors() -> Iterator[None]:
-    _last_failure.cause = None
+    _first_failure.cause = None
     try:
         yield
     except (errors.KafkaError, OSError) as error:
-        cause = _last_failure.cause if isinstance(error, errors.KafkaTimeoutError) else None
+        cause = _first_failure.cause if isinstance(error, errors.KafkaTimeoutError) else None
         if isinstance(cause or error, _FAULTS):
             raise PlacegraphError(f"Kafka refused: {cause or error}") from None
         raise Outage("Kafka", f"{error} ({cause})" if cause else error) from error
@@ -95,14 +94,17 @@ class Cluster:
                     options = {"num_partitions": wanted[topic], "configs": configs}
                     admin.create_topics({topic: options}, wait_for_metadata=True)
         for topic in wanted:
-            if "compact" in self._config(topic, "cleanup.policy"):
-                raise PlacegraphError(
-                    f"The topic {topic!r} is compacted, so Kafka would keep only each user's last "
-                    "record. Set its cleanup.policy to delete."
-                )
+            self.refuse_compaction(topic)
+
+    def refuse_compaction(self, topic: str) -> None:
+        if "compact" in self.config(topic, "cleanup.policy"):
+            raise PlacegraphError(
+                f"The topic {topic!r} is compacted, so Kafka would keep only each user's last "
+                "record. Set its cleanup.policy to delete."
+            )
 
     def largest_value(self, topic: str) -> int:
-        limit = int(self._config(topic, "max.message.bytes"))
+        limit = int(self.config(topic, "max.message.bytes"))
         return min(max(limit - RECORD_OVERHEAD, limit // 2), MAX_EVENT_BYTES)
 
     def extents(self, topic: str) -> dict[int, Extent]:
@@ -165,7 +167,7 @@ class Cluster:
         if client:
             client.close()
 
-    def _config(self, topic: str, name: str) -> str:
+    def config(self, topic: str, name: str) -> str:
         resource = ConfigResource(ConfigResourceType.TOPIC, topic, [name])
         with self._admin() as admin:
             found = admin.describe_configs([resource], config_filter="all")["topic"][topic]

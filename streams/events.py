@@ -2,12 +2,12 @@
 
 import hashlib
 import re
+import time
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
 
 from ..concepts.events import (
     FILE_PARTITION,
@@ -20,15 +20,11 @@ from ..concepts.events import (
     Stamp,
     Upload,
 )
-from ..concepts.method import CATEGORY_COUNT
 from ..concepts.tags import normalize_tags
+from .schema import MAX_ID_LENGTH, MAX_REFERENCE_LENGTH, MAX_TAG_LENGTH, MAX_TAGS, Body, Header
 
 MAX_EVENT_BYTES = 16 << 20
 MAX_NESTING = 64
-MAX_TAGS = 256
-MAX_TAG_LENGTH = 512
-MAX_ID_LENGTH = 512
-MAX_REFERENCE_LENGTH = 8192
 MAX_MICROS_AHEAD = 24 * 3600 * 1_000_000
 
 INLINE = "inline:"
@@ -51,26 +47,8 @@ class InvalidEvent(Exception):
         self.reason = reason
 
 
-class _Header(Struct, gc=False):
-    user: str | int
-    op: str | None = None
-    id: str | int | None = None
-    updated: str | float | None = None
-
-
-class _Body(Struct, gc=False):
-    """Read for uploads only, so that nothing here can stand in the way of a delete."""
-
-    lat: float | str | None = None
-    lon: float | str | None = None
-    tags: list[str | int] | None = None
-    categories: list[Annotated[int, Meta(ge=0, lt=CATEGORY_COUNT)]] | None = None
-    image: str | None = None
-    image_base64: str | None = None
-
-
-_HEADER = msgspec.json.Decoder(_Header)
-_BODY = msgspec.json.Decoder(_Body)
+_HEADER = msgspec.json.Decoder(Header)
+_BODY = msgspec.json.Decoder(Body)
 
 
 def parse_event(
@@ -93,6 +71,15 @@ def parse_event(
         case "erase":
             return Erase(user, stamp)
     raise InvalidEvent("field", f"`op` must be upload, delete or erase, not {header.op!r:.40}")
+
+
+def check_event(line: bytes) -> Event:
+    """Parse a line as a worker would if it arrived now."""
+    return parse_event(line, Stamp(time.time_ns() // 1000, 0, 0, 0), top_categories=1)
+
+
+def is_skipped(event: Event) -> bool:
+    return isinstance(event, Upload) and event.photo is None
 
 
 def parse_time(value: str | float) -> int:
@@ -151,7 +138,7 @@ def _stamp(arrival: Stamp, updated: int | None) -> Stamp:
     return arrival._replace(micros=min(updated, arrival.micros))
 
 
-def _photo(body: _Body, top_categories: int) -> Photo | None:
+def _photo(body: Body, top_categories: int) -> Photo | None:
     lat, lon = _coordinate("lat", body.lat, 90), _coordinate("lon", body.lon, 180)
     if (lat is None) != (lon is None):
         raise InvalidEvent("position", "only one of `lat` and `lon` is given")
@@ -176,7 +163,7 @@ def _coordinate(field: str, value: float | str | None, limit: int) -> int | None
     return microdegrees
 
 
-def _image(body: _Body) -> Image | None:
+def _image(body: Body) -> Image | None:
     if body.image_base64:
         digest = hashlib.blake2b(body.image_base64.encode(), digest_size=16).hexdigest()
         return Image(INLINE + digest, body.image_base64)

@@ -12,7 +12,7 @@ from ..inference.fetch import is_url
 from ..state.order import Outcome
 from ..state.writer import Batch
 from .events import InvalidEvent, parse_event
-from .files import Row
+from .files.row import Row
 from .pipeline import Pipeline, in_batches
 
 OnReject = Callable[[Row, InvalidEvent], None]
@@ -41,7 +41,7 @@ class Ingest:
         arrival = Stamp(self._now, FILE_PARTITION, self._run, self.rows)
         top = self._pipeline.store.method.top_categories
         try:
-            return _beside(row.file, parse_event(row.line, arrival, top, self._as_of))
+            return _beside(row.file, parse_event(row.event(), arrival, top, self._as_of))
         except InvalidEvent as error:
             self.rejected += 1
             self._on_reject(row, error)

@@ -6,15 +6,18 @@ Kafka's committed offsets are never trusted for this. They only show what Redis 
 import logging
 
 from ..concepts.errors import Outage, PlacegraphError
-from ..state.floor import raise_floor, read_floor
+from ..state.floor import raise_floor, read_floor, shortfall
 from ..state.store import Store, common_offsets
 from .cluster import Cluster, Extent, partition_name
+
+Gaps = dict[str, tuple[int, Extent]]
+"""For a partition: the offset that is needed, and what Kafka has."""
 
 log = logging.getLogger(__name__)
 
 
 class EventsMissing(PlacegraphError):
-    def __init__(self, gaps: dict[str, tuple[int, Extent]]) -> None:
+    def __init__(self, gaps: Gaps) -> None:
         super().__init__(
             "Redis lacks events that Kafka no longer has: "
             + "; ".join(describe_gap(name, *gap) for name, gap in gaps.items())
@@ -45,6 +48,19 @@ def resume_offsets(store: Store, cluster: Cluster) -> dict[int, int]:
     for shard in store.shards:
         shard.begin_at(starts)
 
+    resume, gaps = find_gaps(store, cluster, floor)
+    if gaps:
+        raise EventsMissing(gaps)
+    if len(resume) < len(starts):
+        raise Outage("Redis", "it lost its offsets again")
+    if behind := shortfall(floor, {partition_name(topic, p): at for p, at in resume.items()}):
+        log.warning("Redis lacks %d records that it once had: reading them again", behind)
+    return resume
+
+
+def find_gaps(store: Store, cluster: Cluster, floor: dict[str, int]) -> tuple[dict[int, int], Gaps]:
+    """Where Redis is in each partition that it knows, and those in which Kafka cannot go on."""
+    topic = cluster.settings.topic
     # Redis is asked before and after Kafka, since other workers and retention move meanwhile.
     before = common_offsets(store.statuses())
     extents = cluster.extents(topic)
@@ -52,19 +68,14 @@ def resume_offsets(store: Store, cluster: Cluster) -> dict[int, int]:
     resume, gaps = {}, {}
     for partition, extent in extents.items():
         name = partition_name(topic, partition)
-        if name not in before or name not in reached:
-            raise Outage("Redis", "it lost its offsets again")
-        resume[partition] = reached[name]
-        once = max(before[name], floor.get(name, 0))
-        if reached[name] < extent.first:
-            gaps[name] = (reached[name], extent)
+        once = max(before.get(name, 0), floor.get(name, 0))
+        if name in reached:
+            resume[partition] = reached[name]
+        if (name in reached or once) and reached.get(name, 0) < extent.first:
+            gaps[name] = (reached.get(name, 0), extent)
         elif once > extent.end:
             gaps[name] = (once, extent)
-        elif reached[name] < floor.get(name, 0):
-            log.warning("Redis lacks %s from offset %d on: reading it again", name, reached[name])
-    if gaps:
-        raise EventsMissing(gaps)
-    return resume
+    return resume, gaps
 
 
 def lag(store: Store, cluster: Cluster) -> dict[int, int]:

@@ -4,10 +4,9 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ..concepts.events import Stamp
 from .cluster import Cluster, kafka_errors
-from .events import InvalidEvent, check_limit, parse_event
-from .files import Row
+from .events import InvalidEvent, check_event, check_limit, is_skipped
+from .files.row import Row
 from .ingest import OnReject
 
 _EVENTS_A_RECORD = 200
@@ -17,11 +16,12 @@ _BYTES_A_RECORD = 512 << 10
 class Sender:
     """Packs a user's neighbouring events into one record, and keeps each user's order.
 
-    An invalid row is reported, and sent all the same, so that the dead-letter topic keeps it.
+    An invalid event is reported, and sent all the same, so that the dead-letter topic keeps it.
+    A row that could not even be made into an event is only reported.
     """
 
     def __init__(self, cluster: Cluster, on_reject: OnReject) -> None:
-        self.events = self.records = self.invalid = self.unsent = 0
+        self.events = self.skipped = self.records = self.invalid = self.unsent = 0
         self._topic = cluster.settings.topic
         self._on_reject = on_reject
         cluster.set_up_topics()
@@ -55,14 +55,15 @@ class Sender:
 
     def _sort(self, rows: Iterable[Row]) -> tuple[dict[str, list[bytes]], list[bytes]]:
         by_user, invalid = defaultdict(list), []
-        arrival = Stamp(self._now_ms * 1000, 0, 0, 0)
         for row in rows:
             try:
                 check_limit("bytes that the topic takes in a record", len(row.line), self._largest)
-                by_user[parse_event(row.line, arrival, top_categories=1).user].append(row.line)
+                event = check_event(row.event())
+                by_user[event.user].append(row.line)
+                self.skipped += is_skipped(event)
             except InvalidEvent as error:
                 self._on_reject(row, error)
-                if len(row.line) > self._largest:
+                if row.problem or len(row.line) > self._largest:
                     self.unsent += 1
                 else:
                     invalid.append(row.line)

@@ -1,4 +1,4 @@
-"""Shows that each guard against losing, doubling or stalling has a test that needs it: `make guards`.
+"""`make guards`: each guard against losing, doubling or stalling has a test that needs it.
 
 For each one, a copy of the source has the guard removed, and the named test must then fail.
 Words given as arguments pick the guards whose description holds them.
@@ -36,7 +36,8 @@ GUARDS = [
         "offsets are committed for a write that failed",
         "streams/agent.py",
         "            try:\n",
-        "            self._source.written |= {p: s[1] for p, s in parsed.spans.items()}\n            try:\n",
+        "            self._source.written |= {p: s[1] for p, s in parsed.spans.items()}\n"
+        "            try:\n",
         "test_while_redis_is_full",
     ),
     Guard(
@@ -165,7 +166,8 @@ GUARDS = [
         "known = self.__dict__.setdefault('known', set())\n"
         "            script in known or self._client.script_load(self._scripts[script].script)\n"
         "            known.add(script)\n"
-        "            return self._client.evalsha(self._scripts[script].sha, len(keys), *keys, *args)",
+        "            sha = self._scripts[script].sha\n"
+        "            return self._client.evalsha(sha, len(keys), *keys, *args)",
         "test_the_same_code_runs_on_a_cluster",
     ),
     Guard(

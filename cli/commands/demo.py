@@ -2,6 +2,7 @@ import json
 import shlex
 import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -13,7 +14,7 @@ from ...inference.classifier import SMALL_MODEL, ModelUnavailable
 from ...inference.embedded import EmbeddedClassifier
 from ...state.published import read_snapshot
 from ...state.store import Store
-from ...streams.files import Files
+from ...streams.files.reader import Files
 from ...streams.status import read_status
 from ..local.redis import RedisServer
 from ..output import Progress, note, print_table
@@ -69,8 +70,12 @@ def _clear(folder: Path) -> None:
     shutil.rmtree(folder / "redis", ignore_errors=True)
 
 
+def _has_model_extra() -> bool:
+    return bool(photo_folder() and find_spec("timm"))
+
+
 def _introduce() -> Sample:
-    why_not = None if photo_folder() else "The model extra is not installed"
+    why_not = None if _has_model_extra() else "The model extra is not installed"
     if why_not is None:
         try:
             with Progress(f"Loading {SMALL_MODEL}"):
@@ -132,7 +137,7 @@ def _suggest(folder: Path) -> None:
         f"  {program} show {normalize_tag(NEWCOMER.tag)} --data-dir {where}\n"
         f"  {program} export --format json --data-dir {where}"
     )
-    if photo_folder():
+    if _has_model_extra():
         click.echo(
             f"\nThe same through real Kafka, Faust and Triton, in two terminals:\n"
             f"  {program} up --model {SMALL_MODEL} --image-root {where}\n"

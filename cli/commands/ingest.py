@@ -1,7 +1,6 @@
 import asyncio
 import sys
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -11,20 +10,20 @@ from ...concepts.events import ImageFailure, Look
 from ...state.order import Outcome
 from ...state.store import Store
 from ...streams.events import InvalidEvent, parse_time
-from ...streams.files import Files
+from ...streams.files.reader import Files
 from ...streams.ingest import Ingest
 from ...streams.patience import Patience
 from ...streams.refresh_loop import settle
 from ...streams.status import read_status
 from ..output import Progress, note, plural, print_json
-from ..rows import ROWS_A_BATCH, describe_progress, files_argument, report_rejected
+from ..rows import ROWS_A_BATCH, describe_progress, report_rejected, with_files
 from ..settings import Group, Settings, json_flag, with_settings
 from ..wiring import COMMAND_PATIENCE_SECONDS, opened_pipeline, opened_store
 from .status import describe_graph
 
 
 @click.command()
-@files_argument
+@with_files
 @click.option(
     "--as-of",
     metavar="TIME",
@@ -33,21 +32,22 @@ from .status import describe_graph
 )
 @json_flag
 @with_settings(Group.MODEL, Group.IMAGES, Group.NEW_STORE, Group.THRESHOLDS)
-def ingest(settings: Settings, paths: Sequence[Path], as_of: str | None, as_json: bool) -> None:
+def ingest(settings: Settings, files: Files, as_of: str | None, as_json: bool) -> None:
     """Apply files of events without Kafka, and publish the graph.
 
-    A file is JSON Lines, plain or gzipped; - is standard input. A bad row is reported and the rest
-    goes in. Running it again is safe, and classifies no image twice.
+    A FILE is JSON Lines, JSON, CSV, TSV, YFCC100M or Parquet, compressed or not; a folder of
+    photos; or - for standard input. A bad row is reported and the rest goes in. Running it again
+    is safe, and classifies no image twice.
 
     \b
     placegraph ingest uploads.jsonl.gz
-    placegraph ingest --model timm/resnet50.a1_in1k photos/uploads.jsonl
+    placegraph ingest export.csv --column user=Fotograf --encoding cp1252
+    placegraph ingest ~/Pictures --user ana --model timm/resnet50.a1_in1k
     """
     try:
         date = parse_time(as_of) if as_of else None
     except InvalidEvent as error:
         raise PlacegraphError(f"--as-of: {error}") from None
-    files = Files(paths)
     with opened_store(settings, create=True) as store:
         summary = ingest_files(settings, store, files, date)
         status = read_status(store)

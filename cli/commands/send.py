@@ -1,15 +1,14 @@
 import asyncio
 import sys
-from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from ...streams.files import Files
+from ...streams.events import InvalidEvent, check_event, is_skipped
+from ...streams.files.reader import Files
 from ..output import Progress, note, plural, print_json
-from ..rows import ROWS_A_BATCH, describe_progress, files_argument, report_rejected
+from ..rows import ROWS_A_BATCH, describe_progress, report_rejected, with_files
 from ..settings import Group, Settings, json_flag, with_settings
 from ..wiring import opened_cluster
 
@@ -18,19 +17,24 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@files_argument
+@with_files
+@click.option(
+    "--check", is_flag=True, help="Only validate. Needs no Kafka, and fails if any row is bad."
+)
 @json_flag
 @with_settings(Group.KAFKA)
-def send(settings: Settings, paths: Sequence[Path], as_json: bool) -> None:
+def send(settings: Settings, files: Files, check: bool, as_json: bool) -> None:
     """Send files of events to Kafka, as new events, in the files' order.
 
-    A file is JSON Lines, plain or gzipped; - is standard input. The topics are created if need be.
+    It reads all that `ingest` does. The topics are created if need be.
 
     \b
+    placegraph send --check uploads.csv
     placegraph send uploads.jsonl && placegraph status --wait
     echo '{"op": "erase", "user": "ana"}' | placegraph send -
     """
-    files = Files(paths)
+    if check:
+        _check(files, as_json)
     with opened_cluster(settings) as cluster:
         from ...streams.send import Sender
 
@@ -42,15 +46,22 @@ def send(settings: Settings, paths: Sequence[Path], as_json: bool) -> None:
                 raise
     if as_json:
         print_json(
-            {name: getattr(sender, name) for name in ("events", "records", "invalid", "unsent")}
+            {
+                "sent": sender.events,
+                "skipped": sender.skipped,
+                "rejected": sender.invalid + sender.unsent,
+                "records": sender.records,
+            }
         )
     else:
         click.echo(f"Sent {plural(sender.events, 'event')} to the topic {settings.topic}.")
+        if sender.skipped:
+            click.echo(f"Among them, to be skipped for no position or no tags: {sender.skipped:,}.")
         if sender.invalid:
-            click.echo(f"Invalid, and sent on their way to the dead letters: {sender.invalid:,}.")
+            click.echo(f"Rejected, and on their way to the dead letters: {sender.invalid:,}.")
         if sender.unsent:
-            click.echo(f"Too large to send: {sender.unsent:,}.")
-    if sender.unsent or (sender.invalid and not sender.events):
+            click.echo(f"Rejected as unreadable or too large, and not sent: {sender.unsent:,}.")
+    if (sender.invalid or sender.unsent) and not sender.events:
         sys.exit(1)
 
 
@@ -59,3 +70,31 @@ async def _send(files: Files, sender: "Sender") -> None:
         async for rows in files.batches(ROWS_A_BATCH):
             sender.send(rows)
             progress.update(describe_progress(files, sender.events))
+
+
+def _check(files: Files, as_json: bool) -> NoReturn:
+    with Progress("Checking") as progress:
+        counts = asyncio.run(_count(files, progress))
+    if as_json:
+        print_json(counts)
+    else:
+        click.echo(
+            "{}: {valid:,} valid, {skipped:,} to be skipped (no position or no tags), "
+            "{rejected:,} rejected. Nothing was sent.".format(
+                plural(sum(counts.values()), "row"), **counts
+            )
+        )
+    sys.exit(1 if counts["rejected"] else 0)
+
+
+async def _count(files: Files, progress: Progress) -> dict[str, int]:
+    counts = {"valid": 0, "skipped": 0, "rejected": 0}
+    async for rows in files.batches(ROWS_A_BATCH):
+        for row in rows:
+            try:
+                counts["skipped" if is_skipped(check_event(row.event())) else "valid"] += 1
+            except InvalidEvent as error:
+                counts["rejected"] += 1
+                report_rejected(row, error)
+        progress.update(describe_progress(files, sum(counts.values())))
+    return counts

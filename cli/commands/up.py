@@ -76,7 +76,7 @@ class _Services:
                 self._run(RedisServer(folder / "redis")).wait_until_ready().url
             )
         with closing(Connection(url)) as connection:
-            model = chosen_model(settings, store_for_writing(settings, connection))
+            model = chosen_model(settings, store_for_writing(settings, connection).model())
         triton = settings.triton_url or self._start_triton(model)
         kafka = settings.kafka or self._run(KafkaServer(folder / "kafka", kafka_port)).address
         for server in self.servers:

@@ -68,6 +68,6 @@ def run(what: str, command: Sequence[str | Path], env: Mapping[str, str] | None 
 
 
 def _major_version(path: str) -> int:
-    output = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
-    number = re.search(r"(\d+)\.\d", output)
+    done = subprocess.run([path, "--version"], capture_output=True, text=True)
+    number = re.search(r"(\d+)\.\d", done.stdout or done.stderr)
     return int(number[1]) if number else 0

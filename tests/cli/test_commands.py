@@ -113,3 +113,16 @@ def test_commands_share_one_embedded_redis_and_ctrl_c_loses_nothing(tmp_path):
             until(lambda: not server.is_running())
         assert cli.json("status")["photos"] == 2
         assert not server.is_running()
+
+
+def test_send_check_needs_no_kafka_and_names_each_bad_row(tmp_path):
+    (tmp_path / "a.csv").write_text("nr,wer,lat,lon,tags\n1,ana,1,2,a\n2,ana,,,a\n3,ana,1,200,a\n")
+    with Commands(tmp_path) as cli:
+        assert "--column id=NAME" in cli.run("send", "--check", "a.csv", code=1).stderr
+        done = cli.run(
+            "send", "--check", "a.csv", "--column", "id=nr", "--column", "user=wer", code=1
+        )
+    assert done.stderr == "a.csv:4: `lon` is 200.0, outside -180 to 180\n"
+    assert done.stdout.startswith(
+        "3 rows: 1 valid, 1 to be skipped (no position or no tags), 1 rejected"
+    )

@@ -1,10 +1,12 @@
 import json
 
 import pytest
+from jsonschema import Draft202012Validator
 
 from placegraph.concepts.events import Delete, Erase, Image, Photo, Stamp, Upload
 from placegraph.streams import events
 from placegraph.streams.events import InvalidEvent, parse_event
+from placegraph.streams.schema import json_schema
 from support.events import row
 
 NOW = 1_700_000_000
@@ -108,3 +110,34 @@ def test_a_rejection_names_its_cause(event, reason, cause):
 
 def test_brackets_in_text_or_side_by_side_are_not_nesting():
     assert parse(row("ana", note='\\"' + "[" * 100, boxes=[[1]] * 100)).photo
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        row("ana", image="a.jpg", updated=5, categories=[0, 999], other=[]),
+        {"user": 1, "id": 2},
+        {"op": "delete", "user": "ana", "id": "1", "lat": 500},
+        {"op": "erase", "user": "ana"},
+        {"op": "delete", "user": "ana"},
+        {"op": "remove", "user": "ana", "id": 1},
+        row("ana", None),
+        row(""),
+        row("a" * 513),
+        row("ana", lat=91),
+        row("ana", lon=None),
+        row("ana", lat=None),
+        row("ana", categories=[-1]),
+        row("ana", tags=[None]),
+        row("ana", tags=["a" * 513]),
+        row("ana", tags=map(str, range(257))),
+    ],
+)
+def test_the_schema_agrees_with_the_parser(event):
+    schema = json.loads(json.dumps(json_schema()))
+    Draft202012Validator.check_schema(schema)
+    if Draft202012Validator(schema).is_valid(event):
+        parse(event)
+    else:
+        with pytest.raises(InvalidEvent):
+            parse(event)

@@ -1,16 +1,28 @@
+import bz2
 import gzip
+import io
 import json
+import lzma
 import os
+import zipfile
 
 import pytest
 
 from placegraph.concepts.errors import PlacegraphError
-from placegraph.streams import files
-from placegraph.streams.files import Files
+from placegraph.streams.files import source
+from placegraph.streams.files.reader import Files
 from support.events import row
 
 EVENTS = [row("zoë", n, ["東京\u2028"]) for n in range(3)]
 TEXT = "".join(json.dumps(event, ensure_ascii=False) + "\n" for event in EVENTS)
+
+
+def zipped(**members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return buffer.getvalue()
 
 
 async def read(*paths):
@@ -25,10 +37,23 @@ async def read(*paths):
         TEXT.encode("utf-16"),
         TEXT.replace("\n", "\r\n \r\n").encode(),
         TEXT.replace("\n", "\r").encode(),
-        gzip.compress(TEXT.encode()),
+        *(module.compress(TEXT.encode()) for module in (gzip, bz2, lzma, source.zstd)),
+        zipped(events=TEXT),
         b"".join(line.encode("utf-8-sig") + b"\n" for line in TEXT.split("\n")),
     ],
-    ids=["plain", "bom", "utf-16", "crlf", "cr", "gzip", "concatenated"],
+    ids=[
+        "plain",
+        "bom",
+        "utf-16",
+        "crlf",
+        "cr",
+        "gzip",
+        "bz2",
+        "xz",
+        "zstd",
+        "zip",
+        "concatenated",
+    ],
 )
 async def test_a_file_as_people_save_it(tmp_path, data):
     (tmp_path / "events").write_bytes(data)
@@ -36,23 +61,27 @@ async def test_a_file_as_people_save_it(tmp_path, data):
 
 
 async def test_a_line_past_the_limit_is_cut_and_the_rest_keep_their_numbers(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_EVENT_BYTES", 10)
-    (tmp_path / "events").write_bytes(b"{}\n" + b"x" * 100 + b"\n\n{\xff}")
+    monkeypatch.setattr(source, "MAX_EVENT_BYTES", 200)
+    first = TEXT.encode().split(b"\n")[0]
+    (tmp_path / "events").write_bytes(first + b"\n" + b"x" * 1000 + b"\n\n{\xff}")
     rows = await read(tmp_path / "events")
-    assert [(one.number, one.line) for one in rows] == [(1, b"{}"), (2, b"x" * 11), (4, b"{\xff}")]
+    assert [(one.place, one.line) for one in rows] == [(1, first), (2, b"x" * 201), (4, b"{\xff}")]
 
 
 def test_every_file_is_checked_before_any_row_is_given(tmp_path):
     (tmp_path / "good").write_text(TEXT)
     (tmp_path / "notes").write_text("Dear diary\n")
-    for name, cause in [("notes", "Dear diary"), ("absent", "No such file")]:
+    (tmp_path / "two").write_bytes(zipped(a=TEXT, b=TEXT))
+    (tmp_path / "xlsx").write_bytes(zipped(**{"[Content_Types].xml": ""}))
+    causes = {"notes": "Dear diary", "absent": "No such file", "two": "Unpack", "xlsx": "as CSV"}
+    for name, cause in causes.items():
         with pytest.raises(PlacegraphError, match=cause):
             Files([tmp_path / "good", tmp_path / name])
 
 
 async def test_a_cut_off_archive_is_an_error_and_not_a_short_file(tmp_path):
     (tmp_path / "events.gz").write_bytes(gzip.compress(TEXT.encode() * 5000)[:-20])
-    with pytest.raises(PlacegraphError, match="cannot be read after line"):
+    with pytest.raises(PlacegraphError, match="cannot be read after .*events.gz:"):
         await read(tmp_path / "events.gz")
 
 

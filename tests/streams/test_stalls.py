@@ -66,11 +66,18 @@ async def test_a_long_outage_does_not_put_the_worker_out_of_its_group(
 
 async def test_a_fatal_coordinator_error_ends_the_worker(stream, consumers):
     async with running_worker(stream) as (task, _):
+        stream.send([row("ana")])
+        await eventually(stream.committed)
+        await asyncio.sleep(3)  # until every partition has been committed once
+        consumer = consumers[0]
+        real = consumer._fetcher.fetched_records
 
-        async def fail(*_):
-            raise errors.GroupAuthorizationFailedError
+        async def fail_between_fetches(*arguments, **options):
+            records = await real(*arguments, **options)
+            consumer._coordinator._pending_exception = errors.GroupAuthorizationFailedError()
+            return records
 
-        consumers[0]._coordinator._do_heartbeat = fail
+        consumer._fetcher.fetched_records = fail_between_fetches
         await eventually(task.done)
         assert isinstance(task.exception(), errors.KafkaError)
 

@@ -1,0 +1,73 @@
+# docs/monitoring.md has a runbook entry for each alert. They assume one store for each Prometheus.
+groups:
+  - name: placegraph
+    rules:
+      - alert: PlacegraphGraphStale
+        expr: time() - max(placegraph_graph_current_timestamp_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Changes are in Redis, and no version has been published for them.
+          runbook: docs/monitoring.md#placegraphgraphstale
+
+      - alert: PlacegraphWorkerStalled
+        expr: placegraph_healthy == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A worker is up, and has silently stopped.
+          runbook: docs/monitoring.md#placegraphworkerstalled
+
+      - alert: PlacegraphNoWorker
+        expr: absent(placegraph_healthy)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker is running.
+          runbook: docs/monitoring.md#placegraphnoworker
+
+      - alert: PlacegraphLagGrowing
+        # Every worker reports every partition.
+        expr: |
+          sum(max by (partition) (placegraph_lag_records)) > 1000
+          and deriv(sum(max by (partition) (placegraph_lag_records))[10m:1m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Events arrive faster than the workers apply them.
+          runbook: docs/monitoring.md#placegraphlaggrowing
+
+      - alert: PlacegraphManyRejects
+        # More than one line in ten, and more than a handful.
+        expr: |
+          9 * sum(rate(placegraph_dead_letters_total[10m])) > sum(rate(placegraph_events_total[10m]))
+          and sum(increase(placegraph_dead_letters_total[10m])) > 20
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Over a tenth of the events are being rejected.
+          runbook: docs/monitoring.md#placegraphmanyrejects
+
+      - alert: PlacegraphClassifierDown
+        expr: min(placegraph_dependency_up{service="Triton"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Workers are waiting for Triton.
+          runbook: docs/monitoring.md#placegraphclassifierdown
+
+      - alert: PlacegraphDependencyDown
+        expr: min by (service) (placegraph_dependency_up{service!="Triton"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Workers are waiting for Kafka or Redis.
+          runbook: docs/monitoring.md#placegraphdependencydown
+
+      - alert: PlacegraphRedisNearlyFull
+        expr: max(placegraph_redis_memory_ratio) > 0.85
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Redis is over 85% full, and the stream stops when it is full.
+          runbook: docs/monitoring.md#placegraphredisnearlyfull

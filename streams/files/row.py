@@ -1,0 +1,48 @@
+"""What every reader gives, and what it can be told."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ..events import InvalidEvent
+
+STDIN = Path("-")
+
+
+class Row(NamedTuple):
+    file: Path
+    place: int | str
+    """A line number, or words such as "item 7"."""
+    line: bytes
+    """The event as JSON or, with a `problem`, as much as could be read."""
+    problem: InvalidEvent | None = None
+
+    @property
+    def where(self) -> str:
+        return f"{name_of(self.file)}:{self.place}"
+
+    def event(self) -> bytes:
+        if self.problem:
+            raise self.problem
+        return self.line
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a file cannot say for itself."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For a field of the event, its column. An empty name leaves the field out."""
+    user: str | None = None
+    """For rows that name none."""
+    encoding: str | None = None
+    tag_separator: str | None = None
+
+
+class Unreadable(Exception):
+    """The whole file cannot be understood. The message follows its name."""
+
+
+def name_of(path: Path) -> str:
+    return "stdin" if path == STDIN else str(path)
