@@ -41,16 +41,14 @@ def read_metadata(path: Path, encoding: str = "utf-8") -> Metadata | str:
 def _position(gps: dict[int, Any]) -> tuple[float, float] | None:
     def degrees(value: int, side: int, negative: str) -> float:
         parts = gps[value] if isinstance(gps[value], tuple) else (gps[value],)
-        # Cameras write 0/0, which is NaN, for seconds that they do not have, and for no fix at all.
-        whole, *finer = map(float, parts)
-        total = whole + sum(part / 60**n for n, part in enumerate(finer, 1) if not math.isnan(part))
+        total = sum(float(part) / 60**n for n, part in enumerate(parts))
         return -total if str(gps[side]).upper().startswith(negative) else total
 
     tags = ExifTags.GPS
     with suppress(KeyError, TypeError, ValueError):
         lat = degrees(tags.GPSLatitude, tags.GPSLatitudeRef, "S")
         lon = degrees(tags.GPSLongitude, tags.GPSLongitudeRef, "W")
-        return None if math.isnan(lat + lon) else (lat, lon)
+        return None if math.isnan(lat + lon) else (lat, lon)  # a camera's 0/0 is NaN
     return None
 
 

@@ -37,30 +37,31 @@ class Extent(NamedTuple):
     end: int
 
 
-class _FirstFailure(logging.Handler):
+class _ConnectionFailure(logging.Handler):
     """kafka-python reports every failure to connect as a timeout, and only logs the cause."""
 
     cause: Exception | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        errors_logged = (value for value in record.args or () if isinstance(value, Exception))
-        self.cause = self.cause or next(errors_logged, None)
+        for value in record.args or ():
+            if isinstance(value, _FAULTS) or (isinstance(value, Exception) and not self.cause):
+                self.cause = value
 
 
-_first_failure = _FirstFailure()
+_failure = _ConnectionFailure()
 _connection_log = logging.getLogger("kafka.net.manager")
-_connection_log.addHandler(_first_failure)
+_connection_log.addHandler(_failure)
 _connection_log.setLevel(logging.WARNING)
 _connection_log.propagate = False
 
 
 @contextmanager
 def kafka_errors() -> Iterator[None]:
-    _first_failure.cause = None
+    _failure.cause = None
     try:
         yield
     except (errors.KafkaError, OSError) as error:
-        cause = _first_failure.cause if isinstance(error, errors.KafkaTimeoutError) else None
+        cause = _failure.cause if isinstance(error, errors.KafkaTimeoutError) else None
         if isinstance(cause or error, _FAULTS):
             raise PlacegraphError(f"Kafka refused: {cause or error}") from None
         raise Outage("Kafka", f"{error} ({cause})" if cause else error) from error

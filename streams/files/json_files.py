@@ -54,12 +54,9 @@ def _find_items(head: str, reading: Reading) -> str | None:
                 break  # this object is a row, whatever lists it holds
     if re.match(r"\s*\[\s*[{\]]", head):
         return "item"
-    is_row = [
-        isinstance(_decode(as_bytes(line)), dict)
-        for line in head.split("\n")[:20]
-        if line[:1] == "{"
-    ]
-    return "" if re.match(r"\s*\{\s*\n", head) and not any(is_row) else None
+    openers = (line for line in head.split("\n")[:20] if line.startswith("{"))
+    has_rows = any(isinstance(_decode(as_bytes(line)), dict) for line in openers)
+    return "" if re.match(r"\s*\{\s*\n", head) and not has_rows else None
 
 
 def _lines(head: str, text: io.TextIOWrapper) -> Iterator[Item]:

@@ -1,7 +1,9 @@
 """The dashboard and the alerts, on a real Prometheus that scrapes a real worker."""
 
 import json
+import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 from urllib.parse import urlencode
@@ -10,7 +12,7 @@ import pytest
 import yaml
 
 from placegraph.cli.local.server import Server
-from placegraph.cli.local.tools import program
+from placegraph.cli.local.tools import cached, program
 from placegraph.cli.sample import Sample
 from support.commands import Port
 from support.waiting import until
@@ -48,9 +50,29 @@ class Prometheus(Server):
         return json.loads(body)["data"]["result"]
 
 
+@pytest.fixture(scope="module")
+def promtool():
+    """conda-forge's Prometheus lacks it, so Debian's package is unpacked. That needs no root."""
+
+    def unpack(folder):
+        (folder / "partial").mkdir()
+        apt = ["apt-get", "-qq", f"-oDir::State::Lists={folder}", f"-oDir::Cache={folder}"]
+        subprocess.run([*apt, "update"], check=True)
+        for package in ("promtool", "prometheus"):  # newer releases have split it off
+            if subprocess.run([*apt, "download", package], cwd=folder).returncode == 0:
+                break
+        subprocess.run(["dpkg", "-x", next(folder.glob("*.deb")), folder], check=True)
+
+    if found := shutil.which("promtool"):
+        return found
+    if not shutil.which("apt-get"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("promtool is not on PATH")
+    return cached("promtool", "promtool", unpack) / "usr/bin/promtool"
+
+
 @pytest.mark.parametrize("check", ["check config prometheus.yml", "test rules alerts.test.yml"])
-def test_promtool(check):
-    command = [program("promtool", "prometheus", 2), *check.split()]
+def test_promtool(promtool, check):
+    command = [promtool, *check.split()]
     done = subprocess.run(command, cwd=RULES.parent, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -67,7 +89,9 @@ def test_each_alert_is_tested_both_ways_and_has_a_runbook_entry():
         assert f"### {name}\n" in manual
 
 
-def test_every_query_runs_and_names_only_metrics_that_exist(stream, triton_server, tmp_path):
+def test_every_query_runs_and_names_only_metrics_that_exist(
+    stream, triton_server, promtool, tmp_path
+):
     sample = Sample(with_photos=True)
     sample.save(tmp_path)
     worker = stream.cli.start_worker(
@@ -93,7 +117,7 @@ def test_every_query_runs_and_names_only_metrics_that_exist(stream, triton_serve
         assert not re.search(r"bridge|user\d", str(everything))
         until(lambda: prometheus.query("placegraph_edges == 9"))
 
-    lint = [program("promtool", "prometheus", 2), "check", "metrics"]
+    lint = [promtool, "check", "metrics"]
     done = subprocess.run(
         lint, input=worker.port.get("/metrics")[1], capture_output=True, text=True
     )

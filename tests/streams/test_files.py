@@ -81,7 +81,7 @@ def test_every_file_is_checked_before_any_row_is_given(tmp_path):
 
 async def test_a_cut_off_archive_is_an_error_and_not_a_short_file(tmp_path):
     (tmp_path / "events.gz").write_bytes(gzip.compress(TEXT.encode() * 5000)[:-20])
-    with pytest.raises(PlacegraphError, match="cannot be read after .*events.gz:"):
+    with pytest.raises(PlacegraphError, match=r"cannot be read after .*events.gz:"):
         await read(tmp_path / "events.gz")
 
 

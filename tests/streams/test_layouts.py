@@ -61,15 +61,19 @@ def lines(objects, **options):
 
 LAYOUTS = {
     "csv": CSV,
-    "utf-16 tsv": 'id\tuser\tlat\tlon\ttags\tnote\r\n7\tzoë\t37.5\t-122.25\tGolden Gate|bridge\t"5\r\n8\tbo\t-1\t2\tsea\t'.encode(
-        "utf-16"
-    ),
+    "utf-16 tsv": (
+        "id\tuser\tlat\tlon\ttags\tnote\r\n"
+        '7\tzoë\t37.5\t-122.25\tGolden Gate|bridge\t"5\r\n8\tbo\t-1\t2\tsea\t'
+    ).encode("utf-16"),
     "spreadsheet": "sep=;\nMy photos;;;;\n;;;;\nPhoto ID;OWNER;Latitude (°);Lng;Keywords\n"
     "7;zoë;37,5;-122,25;Golden Gate, bridge\n;;;;\n8;bo;-1;2;sea\n",
-    "spaces": ' id , user , lat , lon , tags \n 7 , zoë , 37.5 , -122.25 , "Golden Gate, bridge" \n8,bo,1° S,2E,sea',
-    "row numbers": "ID,PhotoID,user,lat,lon,tags,\n0,7.0,zoë,37.5,-122.25,goldengate bridge,\n1,8.0,bo,-1,2,sea,\n",
+    "spaces": " id , user , lat , lon , tags \n"
+    ' 7 , zoë , 37.5 , -122.25 , "Golden Gate, bridge" \n8,bo,1° S,2E,sea',
+    "row numbers": "ID,PhotoID,user,lat,lon,tags,\n"
+    "0,7.0,zoë,37.5,-122.25,goldengate bridge,\n1,8.0,bo,-1,2,sea,\n",
     "joined": CSV.replace("\n8,", "\n" + HEADER + "8,"),
-    "long cell": 'id,user,lat,lon,tags,text\n7,zoë,37.5,-122.25,goldengate bridge,"a\nb,""c"""\n8,bo,-1,2,sea\n',
+    "long cell": "id,user,lat,lon,tags,text\n"
+    '7,zoë,37.5,-122.25,goldengate bridge,"a\nb,""c"""\n8,bo,-1,2,sea\n',
     "json list": with_tags('["Golden Gate", "bri\\u0064ge", "geo:lat=1"]'),
     "python list": with_tags("['Golden Gate', 'bridge', 'geo:lat=1']"),
     "numpy list": with_tags("['Golden Gate' 'bridge']"),
