@@ -1,14 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := $(sort $(shell find cli concepts inference state streams -type f -not -path '*/__pycache__/*'))
+SOURCES := $(sort $(shell find cli concepts inference state streams web -type f -not -path '*/__pycache__/*'))
 
-.PHONY: demo test lint chaos guards install FORCE
+.PHONY: demo test lint chaos fuzz guards install FORCE
 
 demo: install
 	@$(BIN)/placegraph demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -19,6 +19,9 @@ lint: install
 # Long runs. CI has a short chaos run in `make test`.
 chaos: install
 	PYTHONPATH=tests $(BIN)/python -P -m chaos $(ARGS)
+
+fuzz: install
+	PYTHONPATH=tests $(BIN)/python -P benchmarks/fuzz.py
 
 guards: install
 	$(BIN)/python -P tests/guards.py $(ARGS)

@@ -7,14 +7,18 @@ import sys
 import click
 
 from ..concepts.errors import Outage, PlacegraphError
+from .commands.block import block
 from .commands.configure import configure
 from .commands.dead_letters import dead_letters
 from .commands.demo import demo
 from .commands.doctor import doctor
+from .commands.evaluate import evaluate
 from .commands.export import export
 from .commands.ingest import ingest
+from .commands.recognize import recognize
 from .commands.schema import schema
 from .commands.send import send
+from .commands.serve import serve
 from .commands.show import show
 from .commands.skip_missing import skip_missing
 from .commands.status import status
@@ -29,6 +33,7 @@ from .output import note, set_up_logging
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     commands=[
         *(demo, ingest, up, worker, send, status, show, export),
+        *(serve, recognize, evaluate, block),
         *(doctor, schema, verify, configure, dead_letters, unclassified, skip_missing),
     ],
 )

@@ -12,11 +12,14 @@ from ..inference.embedded import EmbeddedClassifier
 from ..inference.fetch import Fetcher
 from ..inference.policy import FetchPolicy
 from ..state.connection import Connection
+from ..state.public import Snapshot
+from ..state.reader import GraphReader
 from ..state.store import Store
 from ..streams.images import Looker, check_model
 from ..streams.kafka_settings import KafkaSettings
 from ..streams.patience import Patience
 from ..streams.pipeline import Pipeline
+from ..streams.queries import Eyes
 from .local.redis import RedisServer
 from .settings import Settings
 
@@ -117,6 +120,28 @@ async def opened_pipeline(
         fetcher = Fetcher(fetch_policy(settings, image_root))
         stack.push_async_callback(fetcher.close)
         yield Pipeline(store, Looker(store, fetcher, classifier, patience), patience)
+
+
+@asynccontextmanager
+async def opened_eyes(settings: Settings, top: int, model: str | None) -> AsyncIterator[Eyes]:
+    """For images that the operator has named, so paths may lead anywhere."""
+    async with AsyncExitStack() as stack:
+        classifier = make_classifier(settings, model)
+        stack.push_async_callback(classifier.close)
+        fetcher = Fetcher(fetch_policy(settings, Path("/")))
+        stack.push_async_callback(fetcher.close)
+        yield Eyes(fetcher, classifier, top, model)
+
+
+def published_snapshot(settings: Settings) -> Snapshot:
+    """Reads the public keys only."""
+    with redis_url(settings) as url:
+        snapshot = GraphReader.connect(url, settings.prefix).snapshot()
+    if snapshot is None:
+        raise PlacegraphError(
+            f"Nothing is published under the prefix {settings.prefix!r}. See `placegraph status`."
+        )
+    return snapshot
 
 
 @contextmanager

@@ -7,6 +7,8 @@ The cuts form a binary tree, stored level by level: the part cut at node i is cu
 import numpy as np
 from numpy.typing import NDArray
 
+from .events import MICRODEGREES
+
 Cuts = tuple[int, ...]
 Ints = NDArray[np.int64]
 
@@ -58,3 +60,17 @@ def areas_of(cuts: Cuts, lat: Ints, lon: Ints) -> Ints:
     for level in range(len(cuts).bit_length()):
         node = 2 * node + 1 + ((lon if level % 2 else lat) >= tree[node])
     return node - len(cuts)
+
+
+def area_bounds(cuts: Cuts) -> list[tuple[float, float, float, float]]:
+    """Each area's (south, west, north, east) in degrees. An empty one may have no extent."""
+    boxes = [(-90.0, -180.0, 90.0, 180.0)]
+    for node, microdegrees in enumerate(cuts):
+        south, west, north, east = boxes[node]
+        if (node + 1).bit_length() % 2:
+            cut = min(max(microdegrees / MICRODEGREES, south), north)
+            boxes += [(south, west, cut, east), (cut, west, north, east)]
+        else:
+            cut = min(max(microdegrees / MICRODEGREES, west), east)
+            boxes += [(south, west, north, cut), (south, cut, north, east)]
+    return boxes[len(cuts) :]

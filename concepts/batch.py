@@ -5,7 +5,7 @@ with sets and sorted lists. Only the formulas that are applied to the counts are
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from .areas import Cuts, Ints
 from .events import Erase, Event, Photo, Upload
-from .graph import Counts, Graph, Pair, judge
+from .graph import Counts, Graph, Pair, judge, most_related
 from .method import Method
 from .places import find_places
 from .representatives import with_representatives
@@ -22,20 +22,26 @@ Owned = tuple[str, Photo]
 """A live photo and its user."""
 
 
-def live_photos(events: Iterable[Event]) -> list[Owned]:
+def live_uploads(events: Iterable[Event]) -> list[Upload]:
     """Play the events in the order of their stamps, and return what is left."""
-    albums: dict[str, dict[str, Photo]] = defaultdict(dict)
+    albums: dict[str, dict[str, Upload]] = defaultdict(dict)
     for event in sorted(events, key=lambda event: event.stamp):
         if isinstance(event, Erase):
             albums[event.user].clear()
         elif isinstance(event, Upload) and event.photo:
-            albums[event.user][event.id] = event.photo
+            albums[event.user][event.id] = event
         else:
             albums[event.user].pop(event.id, None)
-    return [(user, photo) for user, album in albums.items() for photo in album.values()]
+    return [upload for album in albums.values() for upload in album.values()]
 
 
-def compute_graph(photos: Sequence[Owned], method: Method, cuts: Cuts | None = None) -> Graph:
+def live_photos(events: Iterable[Event]) -> list[Owned]:
+    return [(upload.user, upload.photo) for upload in live_uploads(events) if upload.photo]
+
+
+def compute_graph(
+    photos: Sequence[Owned], method: Method, cuts: Cuts | None = None, blocked: Collection[str] = ()
+) -> Graph:
     """With `cuts`, the graph that a live version has while its cuts trail."""
     cuts, areas = split(photos, method.splits, cuts)
     concepts = {}
@@ -43,11 +49,14 @@ def compute_graph(photos: Sequence[Owned], method: Method, cuts: Cuts | None = N
         concept = judge(count_tag(uses, method), method)
         if concept.geospatial:
             concept = replace(concept, places=find_places(distinct_rows(uses), method))
-        if concept.geospatial or concept.visual:
+        if (concept.geospatial or concept.visual) and tag not in blocked:
             concepts[tag] = concept
-    visual = {tag for tag, concept in concepts.items() if concept.visual}
-    pair_users = count_pairs(photos, among=visual)
-    pairs = [pair for pair, users in pair_users.items() if users >= method.min_pair_users]
+    shared = count_pairs(photos, among=set(concepts))
+    pairs = [pair for pair, users in shared.items() if users >= method.min_pair_users]
+    partners: dict[str, dict[str, int]] = defaultdict(dict)
+    for a, b in pairs:
+        partners[a][b] = partners[b][a] = shared[a, b]
+    concepts = {tag: replace(c, related=most_related(partners[tag])) for tag, c in concepts.items()}
     return Graph(len(photos), cuts, with_representatives(concepts, pairs, method))
 
 

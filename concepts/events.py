@@ -28,6 +28,10 @@ class Photo(Struct, frozen=True, gc=False):
     tags: tuple[str, ...]
     categories: tuple[int, ...] = ()
 
+    @property
+    def degrees(self) -> tuple[float, float]:
+        return self.lat / MICRODEGREES, self.lon / MICRODEGREES
+
 
 class Image(Struct, frozen=True, gc=False):
     """Where a photo's pixels are: at a URL or path, or inline, with a digest as the reference."""

@@ -1,9 +1,13 @@
 """Positions as points in space, in metres, so that no meridian or pole is special."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Position = tuple[float, float]
+"""Degrees: (lat, lon)."""
 
 EARTH_RADIUS_M = 6_371_008.8
 
@@ -33,3 +37,23 @@ def offsets_from(lat: float, lon: float, points: Floats) -> Floats:
     distance = EARTH_RADIUS_M * np.arctan2(np.hypot(east, north), up)
     bearing = np.arctan2(east, north)
     return np.stack([distance * np.sin(bearing), distance * np.cos(bearing)], axis=-1)
+
+
+def distance_between(a: Position, b: Position) -> float:
+    """Metres along the globe."""
+    lat_a, lon_a, lat_b, lon_b = map(math.radians, (*a, *b))
+    north, east = math.sin((lat_b - lat_a) / 2), math.sin((lon_b - lon_a) / 2)
+    haversine = north**2 + math.cos(lat_a) * math.cos(lat_b) * east**2
+    return 2 * EARTH_RADIUS_M * math.asin(min(1, math.sqrt(haversine)))
+
+
+def positions_at(centre: Position, offsets: Floats) -> Floats:
+    """The inverse of `offsets_from`: (lat, lon) rows. Longitudes run on past 180, with no jump."""
+    lat, angle = np.radians(centre[0]), np.hypot(*offsets.T) / EARTH_RADIUS_M
+    bearing = np.arctan2(*offsets.T)
+    sine = np.sin(lat) * np.cos(angle) + np.cos(lat) * np.sin(angle) * np.cos(bearing)
+    along = np.cos(lat) * np.cos(angle) - np.sin(lat) * np.sin(angle) * np.cos(bearing)
+    turn = np.arctan2(np.sin(bearing) * np.sin(angle), along)
+    return np.stack(
+        [np.degrees(np.arcsin(sine.clip(-1, 1))), centre[1] + np.degrees(turn)], axis=-1
+    )

@@ -1,5 +1,6 @@
 """The graph's values, and the verdict that turns a tag's counts into a concept."""
 
+import heapq
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -8,6 +9,8 @@ from .areas import Cuts
 from .locality import is_local, locality, locality_threshold
 from .method import Method
 from .visual import features, uniformity
+
+MOST_RELATED = 10
 
 Pair = tuple[str, str]
 """Two tags on one photo, the lesser first."""
@@ -32,6 +35,13 @@ class Place(Struct, frozen=True):
     users: int
 
 
+class Related(Struct, frozen=True):
+    """Another concept, and the users who put the two on one photo."""
+
+    tag: str
+    users: int
+
+
 class Concept(Struct, frozen=True):
     users: int
     photos: int
@@ -43,6 +53,10 @@ class Concept(Struct, frozen=True):
     visual: bool
     categories: tuple[int, ...]
     representatives: tuple[str, ...] = ()
+    similarities: tuple[float, ...] = ()
+    """To each representative, in the same order."""
+    represents: tuple[str, ...] = ()
+    related: tuple[Related, ...] = ()
     places: tuple[Place, ...] = ()
 
 
@@ -109,3 +123,9 @@ def requirements(counts: Counts, method: Method) -> dict[str, list[Requirement]]
             at_least("uniformity", share, method.min_uniformity),
         ],
     }
+
+
+def most_related(partners: Mapping[str, int]) -> tuple[Related, ...]:
+    """The partners with the most users. Ties go to the lesser tag."""
+    ranked = heapq.nsmallest(MOST_RELATED, ((-users, tag) for tag, users in partners.items()))
+    return tuple(Related(tag, -users) for users, tag in ranked)

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from .areas import Ints
 from .events import MICRODEGREES
-from .globe import Floats, offsets_from, to_degrees, to_points
+from .globe import Floats, offsets_from, positions_at, to_degrees, to_points
 from .graph import Place
 from .method import Method
 
@@ -39,6 +39,15 @@ def find_places(rows: Ints, method: Method, bandwidth: float | None = None) -> t
         if visitors >= method.min_place_users:
             places.append(_fit(points[members], weights[members], visitors, floor))
     return tuple(sorted(places, key=lambda place: (-place.users, place.lat, place.lon)))
+
+
+def outline(place: Place, corners: int = 48) -> Floats:
+    """The ellipse at two standard deviations, anticlockwise, as (lat, lon) rows."""
+    angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
+    circle = 2 * np.stack([np.cos(angles), np.sin(angles)])
+    return positions_at(
+        (place.lat, place.lon), (np.linalg.cholesky(place.covariance_m2) @ circle).T
+    )
 
 
 def choose_bandwidth(rows: Ints, method: Method) -> float:

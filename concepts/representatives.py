@@ -22,12 +22,21 @@ def with_representatives(
 ) -> dict[str, Concept]:
     """Fill in the edges. `pairs` are those that at least `min_pair_users` users have used."""
     parents = find_parents(concepts, pairs, method)
-    linked = dict(concepts)
+    linked, represented = dict(concepts), defaultdict(list)
     for tag, concept in concepts.items():
         if concept.geospatial and tag in parents:
             alike = {r for r in _ancestors(tag, parents) if _similar(concept, concepts[r], method)}
-            topmost = (r for r in alike if alike.isdisjoint(parents.get(r, ())))
-            linked[tag] = replace(concept, representatives=tuple(sorted(topmost)))
+            topmost = sorted(r for r in alike if alike.isdisjoint(parents.get(r, ())))
+            scores = (
+                similarity(concept.categories, concepts[r].categories, method) for r in topmost
+            )
+            linked[tag] = replace(
+                concept, representatives=tuple(topmost), similarities=tuple(scores)
+            )
+            for representative in topmost:
+                represented[representative].append(tag)
+    for tag, theirs in represented.items():
+        linked[tag] = replace(linked[tag], represents=tuple(sorted(theirs)))
     return linked
 
 

@@ -1,6 +1,6 @@
 # The whole stack on one machine, with Triton on the CPU. Add compose.gpu.yaml for a GPU.
 #   docker compose -f deploy/compose.yaml up --build --wait
-# Every published port is on loopback: nothing here has a password.
+# Every published port is on loopback: only the map page asks for a password, $PLACEGRAPH_TOKEN.
 name: placegraph
 
 x-health: &health
@@ -80,6 +80,24 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:9464/readyz')"]
+
+  web:
+    image: placegraph-worker:0.1.0
+    pull_policy: never  # the worker's service builds it
+    restart: unless-stopped
+    command: [serve, --host, 0.0.0.0]
+    environment:
+      PLACEGRAPH_REDIS_URL: redis://redis:6379
+      PLACEGRAPH_TRITON_URL: triton:8001
+      PLACEGRAPH_TOKEN: ${PLACEGRAPH_TOKEN:?choose a token for the map page and its API}
+    ports: ["127.0.0.1:8080:8080"]
+    read_only: true
+    cap_drop: [ALL]
+    depends_on:
+      redis: {condition: service_healthy}
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8080/readyz')"]
 
   prometheus:
     image: prom/prometheus:v3.5.0

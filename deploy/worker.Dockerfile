@@ -1,9 +1,9 @@
-# The worker, and every other command. It calls Triton, so it has no torch.
+# The worker, `serve`, and every other command. It calls Triton, so it has no torch.
 #   docker build -f deploy/worker.Dockerfile -t placegraph-worker:0.1.0 .
 FROM python:3.12-slim AS build
 COPY . /src
 RUN python -m venv /opt/placegraph \
- && /opt/placegraph/bin/pip install --no-cache-dir "/src[worker,photos,parquet]"
+ && /opt/placegraph/bin/pip install --no-cache-dir "/src[worker,web,parquet]"
 
 FROM python:3.12-slim
 COPY --from=build /opt/placegraph /opt/placegraph
@@ -14,6 +14,6 @@ WORKDIR /home/placegraph
 ENV PATH=/opt/placegraph/bin:$PATH \
     PLACEGRAPH_METRICS_HOST=0.0.0.0 \
     PLACEGRAPH_METRICS_PORT=9464
-EXPOSE 9464
+EXPOSE 8080 9464
 ENTRYPOINT ["placegraph"]
 CMD ["worker"]

@@ -1,5 +1,6 @@
 """What a photo says about itself: EXIF's position, and XMP's or IPTC's keywords and creator."""
 
+import io
 import math
 from contextlib import suppress
 from pathlib import Path
@@ -36,6 +37,15 @@ def read_metadata(path: Path, encoding: str = "utf-8") -> Metadata | str:
     creators = _xmp_list(xmp, "creator") or _iptc_list(iptc, _IPTC_BYLINE, encoding)
     artist = str(exif.get(ExifTags.Base.Artist) or "").strip("\0 ")
     return Metadata(position, keywords, next(iter(creators), artist) or None)
+
+
+def read_position(photo: bytes) -> tuple[float, float] | None:
+    """EXIF's position, if it has a valid one. 0,0 is what a camera writes when it has none."""
+    with suppress(Exception), Image.open(io.BytesIO(photo), formats=FORMATS) as picture:
+        lat, lon = _position(picture.getexif().get_ifd(ExifTags.IFD.GPSInfo)) or (0, 0)
+        if (lat or lon) and abs(lat) <= 90 and abs(lon) <= 180:
+            return lat, lon
+    return None
 
 
 def _position(gps: dict[int, Any]) -> tuple[float, float] | None:

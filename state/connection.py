@@ -28,41 +28,47 @@ _OUTAGES = (
 _PASSING_REPLIES = ("BUSY", "MISCONF", "NOREPLICAS")
 
 
+def make_client(url: str) -> Any:
+    """A redis-py client: one for a Cluster if the URL is any node of one."""
+    # The client's own retries are off: it would repeat a timed-out write behind our back.
+    options: dict[str, Any] = {
+        "retry": Retry(NoBackoff(), 0),
+        "socket_connect_timeout": 5,
+        "socket_timeout": 30,
+    }
+    try:
+        single = redis.Redis.from_url(url, **options)
+    except ValueError:
+        raise PlacegraphError(
+            "The Redis URL should look like redis://HOST:6379, or rediss://HOST:6379 for TLS."
+        ) from None
+    with translated_errors():
+        hello = single.execute_command("HELLO")  # type: ignore[no-untyped-call]
+        if (hello if isinstance(hello, dict) else as_dict(hello))[b"mode"] != b"cluster":
+            return single
+        single.close()
+        return redis.RedisCluster.from_url(url, **options)
+
+
 class Connection:
     def __init__(self, url: str) -> None:
-        # The client's own retries are off: it would repeat a timed-out write behind our back.
-        options: dict[str, Any] = {
-            "retry": Retry(NoBackoff(), 0),
-            "socket_connect_timeout": 5,
-            "socket_timeout": 30,
-        }
-        try:
-            single = redis.Redis.from_url(url, **options)
-        except ValueError:
-            raise PlacegraphError(
-                "The Redis URL should look like redis://HOST:6379, or rediss://HOST:6379 for TLS."
-            ) from None
-        with _translated_errors():
-            info = single.info()
+        self.client = make_client(url)
+        self.is_cluster = isinstance(self.client, redis.RedisCluster)
+        for info in self.node_infos():
             _check_server(info)
-            self.is_cluster = bool(info.get("cluster_enabled"))
-            self._client: Any = single
-            if self.is_cluster:
-                single.close()
-                self._client = redis.RedisCluster.from_url(url, **options)
         self._scripts = {
-            file.name.removesuffix(".lua"): self._client.register_script(file.read_text())
+            file.name.removesuffix(".lua"): self.client.register_script(file.read_text())
             for file in files(__package__).joinpath("lua").iterdir()
         }
 
     def call(self, method: str, *args: Any, **kwargs: Any) -> Any:
         """Call a method of the redis-py client."""
-        with _translated_errors():
-            return getattr(self._client, method)(*args, **kwargs)
+        with translated_errors():
+            return getattr(self.client, method)(*args, **kwargs)
 
     def run(self, script: str, keys: Sequence[str], *args: bytes | str | int) -> Any:
         """Run a script from the `lua` folder."""
-        with _translated_errors():
+        with translated_errors():
             return self._scripts[script](keys, args)
 
     def read(self, commands: Sequence[Command]) -> list[Any]:
@@ -72,8 +78,8 @@ class Connection:
 
     def scan(self, prefix: str) -> list[str]:
         """What follows the prefix in each key that has it. This walks the whole keyspace."""
-        with _translated_errors():
-            keys = set(self._client.scan_iter(match=prefix + "*", count=5000))
+        with translated_errors():
+            keys = set(self.client.scan_iter(match=prefix + "*", count=5000))
         return sorted(key.decode().removeprefix(prefix) for key in keys)
 
     def node_infos(self) -> list[dict[str, Any]]:
@@ -93,7 +99,7 @@ class Connection:
         )
 
     def close(self) -> None:
-        self._client.close()
+        self.client.close()
 
 
 def as_dict(reply: Sequence[bytes]) -> dict[bytes, bytes]:
@@ -112,7 +118,7 @@ def _check_server(info: dict[str, Any]) -> None:
 
 
 @contextmanager
-def _translated_errors() -> Iterator[None]:
+def translated_errors() -> Iterator[None]:
     try:
         yield
     except (exceptions.AuthenticationError, exceptions.NoPermissionError) as error:

@@ -34,8 +34,11 @@ class GraphKeys:
         self.model = base + "model"
         self.lease = base + "lease"
         self.floor = base + "floor"
-        self.version = base + "version"
-        self.concepts = base + "concepts"
+        self.settings_lock = base + "settings-lock"
+        # The public layout.
+        self.graph = base + "v1:graph"
+        self.places = base + "v1:places"
+        self.changes = base + "v1:changes"
 
 
 class ShardKeys:

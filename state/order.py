@@ -57,6 +57,7 @@ class Resolution:
         self.marker = album.marker
         self.changes: dict[str, Record] = {}
         self.outcomes: Counter[Outcome] = Counter()
+        self._new: set[str] = set()
         self.wanted: set[Image] = set()
         """Images that must be looked at before `changes` can be written."""
 
@@ -70,6 +71,10 @@ class Resolution:
             else:
                 self.outcomes[self._replace(event)] += 1
         self._fill_in(looks)
+
+    def new_photos(self) -> list[Live]:
+        records = (self.changes.get(photo_id) for photo_id in self._new)
+        return [record for record in records if isinstance(record, Live)]
 
     def _current(self, photo_id: str) -> Record | None:
         record = self.changes.get(photo_id) or self._album.get(photo_id)
@@ -106,6 +111,8 @@ class Resolution:
         return Outcome.DELETED if isinstance(event, Delete) else Outcome.SKIPPED
 
     def _upload(self, event: Upload, photo: Photo, before: Record | None) -> None:
+        if before is None:
+            self._new.add(event.id)
         image = event.image.reference if event.image else ""
         categories = photo.categories
         if image and not categories and isinstance(before, Live) and before.image == image:

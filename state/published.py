@@ -1,92 +1,142 @@
-"""The published graph: writing a version, and reading a whole one."""
+"""The published graph from the inside: writing a version, and checking on the last one."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from msgspec import Struct
 
-from ..concepts.areas import Cuts
-from ..concepts.graph import Concept, Graph
-from ..concepts.method import Method
+from ..concepts.graph import Concept
 from .connection import as_dict
-from .shard import Head, ShardStatus
+from .public import (
+    CURRENT_FIELD,
+    FEED_LENGTH,
+    GEO_LATITUDE_LIMIT,
+    VERSION_FIELD,
+    Change,
+    Snapshot,
+    Version,
+)
+from .reader import GraphReader
+from .shard import ShardStatus
 from .store import Store, common_offsets
-
-
-class Version(Struct, frozen=True, kw_only=True):
-    number: int
-    id: str
-    predecessor: str
-    """The id of the version before, or "". A break in this chain means that Redis was restored."""
-    published_at: float
-    method: Method
-    photos: int
-    cuts: Cuts
-    offsets: dict[str, int]
-    """For each "topic:partition", every event before this offset is in the version."""
-    heads: list[Head]
-    """The state of each shard that the version was computed from."""
-    exact_cuts: bool
-    exact_places: bool
-    """Cuts and places may trail while events flow. Everything else is exact for the cuts."""
-
-
-class Snapshot(Struct, frozen=True):
-    version: Version
-    concepts: dict[str, Concept]
-
-    @property
-    def graph(self) -> Graph:
-        return Graph(self.version.photos, self.version.cuts, self.concepts)
 
 
 class Fenced(Exception):
     """The lease or the last version is no longer this refresher's, so nothing was published."""
 
 
-def publish(store: Store, token: str, version: Version, changes: dict[str, bytes | None]) -> None:
-    """Publish a version as its difference from its predecessor: a concept's JSON, or None."""
-    encoded = {tag: concept.decode() if concept else False for tag, concept in changes.items()}
-    keys = [store.keys.lease, store.keys.version, store.keys.concepts]
-    arguments = (msgspec.json.encode(version), msgspec.msgpack.encode(encoded))
-    if not store.connection.run("publish", keys, token, version.predecessor, *arguments):
+class Publication(Struct, kw_only=True):
+    """The argument of publish.lua."""
+
+    token: str
+    number: int
+    id: str
+    predecessor: str
+    fields: dict[str, str | bool]
+    """For the graph's hash. False deletes."""
+    old_places: list[str] | None
+    """None clears them all."""
+    places: dict[str, tuple[float, float]]
+    changes: str
+    feed_length: int
+
+
+def publish(
+    store: Store,
+    token: str,
+    new: Snapshot,
+    changes: Sequence[Change],
+    before: Mapping[str, Concept] | None,
+) -> None:
+    """Write what has changed. Without the concepts `before`, the index of places is made anew."""
+    version, tags = new.version, [change.tag for change in changes]
+    fields: dict[str, str | bool] = {
+        tag: tag in new.concepts and _json(new.concepts[tag]) for tag in tags
+    }
+    publication = Publication(
+        token=token,
+        number=version.number,
+        id=version.id,
+        predecessor=version.predecessor,
+        fields=fields | {VERSION_FIELD: _json(version), CURRENT_FIELD: _json(version.published_at)},
+        old_places=None if before is None else list(place_index(before, tags)),
+        places=place_index(new.concepts, list(new.concepts) if before is None else tags),
+        changes=_json(changes),
+        feed_length=FEED_LENGTH,
+    )
+    keys = [store.keys.lease, store.keys.graph, store.keys.places, store.keys.changes]
+    if not store.connection.run("publish", keys, msgspec.msgpack.encode(publication)):
         raise Fenced
 
 
+def place_index(
+    concepts: Mapping[str, Concept], tags: Sequence[str]
+) -> dict[str, tuple[float, float]]:
+    """Members of the GEO set, which takes no latitude near a pole."""
+    return {
+        f"{tag}#{number}": (max(-GEO_LATITUDE_LIMIT, min(GEO_LATITUDE_LIMIT, place.lat)), place.lon)
+        for tag in tags
+        if tag in concepts
+        for number, place in enumerate(concepts[tag].places)
+    }
+
+
+def note_current(store: Store) -> None:
+    store.connection.call("hset", store.keys.graph, CURRENT_FIELD, _json(time.time()))
+
+
 def read_version(store: Store) -> Version | None:
-    stored = store.connection.call("get", store.keys.version)
+    stored = store.connection.call("hget", store.keys.graph, VERSION_FIELD)
     return msgspec.json.decode(stored, type=Version) if stored else None
 
 
-def read_concept(store: Store, tag: str) -> Concept | None:
-    stored = store.connection.call("hget", store.keys.concepts, tag)
-    return msgspec.json.decode(stored, type=Concept) if stored else None
+class Published(Struct, frozen=True):
+    """All that is published, from one instant, however damaged it may be."""
+
+    version: Version | None
+    concepts: dict[str, Concept | None]
+    """None for one that cannot be decoded."""
+    places: set[str]
 
 
-def read_encoded(store: Store) -> tuple[Version | None, dict[str, bytes]]:
-    """The version and each of its concepts as JSON, from one instant."""
-    version, concepts = store.connection.read(
-        [("GET", store.keys.version), ("HGETALL", store.keys.concepts)]
+def read_published(store: Store) -> Published:
+    flat, members = store.connection.read(
+        [("HGETALL", store.keys.graph), ("ZRANGE", store.keys.places, 0, -1)]
     )
-    return (
+    fields = {name.decode(): value for name, value in sorted(as_dict(flat).items())}
+    version = fields.pop(VERSION_FIELD, None)
+    fields.pop(CURRENT_FIELD, None)
+    return Published(
         msgspec.json.decode(version, type=Version) if version else None,
-        {tag.decode(): concept for tag, concept in sorted(as_dict(concepts).items())},
+        {tag: _concept_or_none(text) for tag, text in fields.items()},
+        {member.decode() for member in members},
     )
 
 
 def read_snapshot(store: Store) -> Snapshot | None:
-    version, encoded = read_encoded(store)
-    concepts = {tag: msgspec.json.decode(text, type=Concept) for tag, text in encoded.items()}
-    return Snapshot(version, concepts) if version else None
+    return GraphReader(store.connection.client, store.prefix).snapshot()
 
 
-def is_current(version: Version, method: Method, statuses: Sequence[ShardStatus]) -> bool:
+def is_current(version: Version, store: Store, statuses: Sequence[ShardStatus]) -> bool:
     """Is the version exactly the graph of what the shards hold?"""
     return (
         version.exact_cuts
         and version.exact_places
-        and version.method == method
+        and version.rules == store.settings.rules
+        and version.model == store.model()
         and version.heads == [status.head for status in statuses]
         and version.offsets == common_offsets(statuses)
         and not any(status.erasing for status in statuses)
     )
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _concept_or_none(text: bytes) -> Concept | None:
+    try:
+        return msgspec.json.decode(text, type=Concept)
+    except msgspec.DecodeError:
+        return None

@@ -1,6 +1,8 @@
 """A store: its settings, fixed when it is made, and its shards."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Self
 
 import msgspec
@@ -25,6 +27,14 @@ class Settings(Struct, frozen=True):
     format: int
     shards: int
     method: Method
+    blocked: frozenset[str] = frozenset()
+    """Tags that are never published."""
+
+    @property
+    def rules(self) -> str:
+        """Changes whenever the same photos would give another graph."""
+        text = msgspec.json.encode((self.method, sorted(self.blocked)))
+        return hashlib.blake2b(text, digest_size=8).hexdigest()
 
 
 class NoStore(PlacegraphError):
@@ -119,12 +129,28 @@ class Store:
 
     def change_thresholds(self, thresholds: Mapping[str, Any]) -> None:
         """The refresher notices, recomputes everything, and publishes it as one version."""
-        current = asdict(self.method)
-        for name in FIXED_SETTINGS & thresholds.keys():
-            if thresholds[name] != current[name]:
-                raise PlacegraphError(f"{_flag(name)} shapes what is stored: it needs a new store.")
-        self.settings = replace(self.settings, method=make_method(current | dict(thresholds)))
-        self.connection.call("set", self.keys.settings, msgspec.json.encode(self.settings))
+        with self._changing_settings():
+            current = asdict(self.method)
+            for name in FIXED_SETTINGS & thresholds.keys():
+                if thresholds[name] != current[name]:
+                    raise PlacegraphError(
+                        f"{_flag(name)} shapes what is stored: it needs a new store."
+                    )
+            self.settings = replace(self.settings, method=make_method(current | dict(thresholds)))
+
+    def change_blocked(self, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
+        """The refresher notices, and judges just those tags again."""
+        with self._changing_settings():
+            blocked = self.settings.blocked.union(add).difference(remove)
+            self.settings = replace(self.settings, blocked=blocked)
+
+    @contextmanager
+    def _changing_settings(self) -> Iterator[None]:
+        """One change at a time, so that neither of two is lost."""
+        with Lease(self.connection, [self.keys.settings_lock]):
+            self.reload_settings()
+            yield
+            self.connection.call("set", self.keys.settings, msgspec.json.encode(self.settings))
 
     def has_refresher(self) -> bool:
         return bool(self.connection.call("exists", self.keys.lease))

@@ -21,6 +21,7 @@ from .keys import UserKey, shard_number, user_key
 from .lease import Lease
 from .order import Outcome, Resolution, Retry
 from .plan import Span
+from .records import Live
 from .shard import Reply, Shard, cuts_from_text
 from .step import STEP_BUDGET, Step
 from .store import Store
@@ -48,6 +49,7 @@ class Batch:
         self.looks: dict[Image, Look] = {}
         self.outcomes: dict[int, Counter[Outcome]] = {}
         """By shard, as found by its first step."""
+        self.new_photos: list[Live] = []
         self.finished: set[int] = set()
 
     def total_outcomes(self) -> Counter[Outcome]:
@@ -136,7 +138,9 @@ class Writer:
             step.undo()
             return reply
         step.commit()
-        batch.outcomes.setdefault(number, sum((r.outcomes for r in resolved.values()), Counter()))
+        if number not in batch.outcomes:
+            batch.outcomes[number] = sum((one.outcomes for one in resolved.values()), Counter())
+            batch.new_photos += (photo for one in resolved.values() for photo in one.new_photos())
         if step.is_last:
             batch.finished.add(number)
         return reply

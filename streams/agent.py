@@ -6,6 +6,7 @@ from typing import Any
 
 from ..state.writer import Batch, Hole
 from . import metrics
+from .accuracy import LiveAccuracy
 from .cluster import partition_name
 from .dead_letters import DeadLetters
 from .freshness import Freshness
@@ -26,6 +27,7 @@ class UploadsAgent:
         self._pipeline = pipeline
         self._dead_letters = dead_letters
         self._patience = patience
+        self.accuracy = LiveAccuracy(pipeline.store)
         self.freshness = Freshness(pipeline.store)
         self.on_progress: Callable[[], None] = lambda: None
         app.agent(app.uploads, name="uploads", concurrency=1)(self._run)
@@ -66,4 +68,7 @@ class UploadsAgent:
             log.warning("Rejected %d lines. The first: %r", len(parsed.dead_letters), first.detail)
         topic = self._source.settings.topic
         spans = {partition_name(topic, partition): span for partition, span in parsed.spans.items()}
-        await self._pipeline.apply(Batch(parsed.events, spans))
+        batch, unaware = Batch(parsed.events, spans), self.accuracy.recognizer
+        await self._pipeline.apply(batch)
+        if unaware:
+            self.accuracy.test(unaware, batch.new_photos)

@@ -4,10 +4,10 @@ import hashlib
 import re
 import time
 from datetime import UTC, datetime, timedelta
-from itertools import accumulate
 from typing import TypeVar
 
 import msgspec
+import numpy as np
 
 from ..concepts.events import (
     FILE_PARTITION,
@@ -20,6 +20,7 @@ from ..concepts.events import (
     Stamp,
     Upload,
 )
+from ..concepts.globe import Position
 from ..concepts.tags import normalize_tags
 from .schema import MAX_ID_LENGTH, MAX_REFERENCE_LENGTH, MAX_TAG_LENGTH, MAX_TAGS, Body, Header
 
@@ -47,6 +48,12 @@ class InvalidEvent(Exception):
         self.reason = reason
 
 
+class _Extras(msgspec.Struct):
+    id: str | int | None = None
+    taken: object = None
+
+
+_EXTRAS = msgspec.json.Decoder(_Extras)
 _HEADER = msgspec.json.Decoder(Header)
 _BODY = msgspec.json.Decoder(Body)
 
@@ -78,6 +85,33 @@ def check_event(line: bytes) -> Event:
     return parse_event(line, Stamp(time.time_ns() // 1000, 0, 0, 0), top_categories=1)
 
 
+def parse_query(
+    line: bytes, top_categories: int
+) -> tuple[str | None, tuple[int, ...], Position | None, Image | None]:
+    """An upload as a question: its id, categories, position and image. It needs no user or tags."""
+    _check_size(line)
+    body, photo_id = _decode(_BODY, line), _decode(_EXTRAS, line).id
+    position = _position(body)
+    degrees = position and (position[0] / MICRODEGREES, position[1] / MICRODEGREES)
+    return (
+        None if photo_id is None else str(photo_id),
+        _categories(body, top_categories),
+        degrees,
+        _image(body),
+    )
+
+
+def day_taken(line: bytes) -> str:
+    """Something that is the same for photos of one day. Cameras write nonsense, which is fine."""
+    try:
+        taken = _decode(_EXTRAS, line).taken
+    except InvalidEvent:
+        return ""
+    return (
+        str(taken // 86_400) if isinstance(taken, int | float) else re.split("[ T]", str(taken))[0]
+    )
+
+
 def is_skipped(event: Event) -> bool:
     return isinstance(event, Upload) and event.photo is None
 
@@ -102,8 +136,8 @@ def _check_size(line: bytes) -> None:
     check_limit("bytes in an event", len(line), MAX_EVENT_BYTES)
     if line.count(b"[") + line.count(b"{") > MAX_NESTING:
         brackets = _JSON_STRING.sub(b"", line).translate(None, _NOT_BRACKETS)
-        for depth in accumulate(1 if bracket in b"[{" else -1 for bracket in brackets):
-            check_limit("levels of nesting", depth, MAX_NESTING)
+        depths = np.cumsum(np.where(np.isin(np.frombuffer(brackets, np.uint8), list(b"[{")), 1, -1))
+        check_limit("levels of nesting", int(depths.max(initial=0)), MAX_NESTING)
 
 
 def check_limit(what: str, found: int, limit: int) -> None:
@@ -139,16 +173,23 @@ def _stamp(arrival: Stamp, updated: int | None) -> Stamp:
 
 
 def _photo(body: Body, top_categories: int) -> Photo | None:
-    lat, lon = _coordinate("lat", body.lat, 90), _coordinate("lon", body.lon, 180)
-    if (lat is None) != (lon is None):
-        raise InvalidEvent("position", "only one of `lat` and `lon` is given")
+    position = _position(body)
     texts = [str(tag) for tag in body.tags or ()]
     check_limit("tags on a photo", len(texts), MAX_TAGS)
     check_limit("characters in a tag", max(map(len, texts), default=0), MAX_TAG_LENGTH)
     tags = normalize_tags(texts)
-    if lat is None or lon is None or lat == lon == 0 or not tags:
-        return None
-    return Photo(lat, lon, tags, tuple(dict.fromkeys(body.categories or ()))[:top_categories])
+    return Photo(*position, tags, _categories(body, top_categories)) if position and tags else None
+
+
+def _categories(body: Body, top: int) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(body.categories or ()))[:top]
+
+
+def _position(body: Body) -> tuple[int, int] | None:
+    lat, lon = _coordinate("lat", body.lat, 90), _coordinate("lon", body.lon, 180)
+    if (lat is None) != (lon is None):
+        raise InvalidEvent("position", "only one of `lat` and `lon` is given")
+    return None if lat is None or lon is None or lat == lon == 0 else (lat, lon)
 
 
 def _coordinate(field: str, value: float | str | None, limit: int) -> int | None:

@@ -3,7 +3,8 @@
 import time
 from collections import defaultdict, deque
 
-from ..state.published import Version, read_version
+from ..state.public import Version
+from ..state.published import read_version
 from ..state.store import Store
 from . import metrics
 

@@ -41,17 +41,18 @@ class Ingest:
         arrival = Stamp(self._now, FILE_PARTITION, self._run, self.rows)
         top = self._pipeline.store.method.top_categories
         try:
-            return _beside(row.file, parse_event(row.event(), arrival, top, self._as_of))
+            event = parse_event(row.event(), arrival, top, self._as_of)
         except InvalidEvent as error:
             self.rejected += 1
             self._on_reject(row, error)
             return None
+        if isinstance(event, Upload) and event.image:
+            return replace(event, image=beside(row.file, event.image))
+        return event
 
 
-def _beside(file: Path, event: Event) -> Event:
-    """A relative image path starts at the file's folder."""
-    if not isinstance(event, Upload) or event.image is None:
-        return event
-    if event.image.base64 is not None or is_url(event.image.reference):
-        return event
-    return replace(event, image=Image(str(file.absolute().parent / event.image.reference)))
+def beside(file: Path, image: Image | None) -> Image | None:
+    """A relative path starts at the file's folder."""
+    if image is None or image.base64 is not None or is_url(image.reference):
+        return image
+    return Image(str(file.absolute().parent / image.reference))

@@ -14,6 +14,11 @@ DEAD_LETTERS = Counter("placegraph_dead_letters", "Rejected lines, by reason.", 
 IMAGES = Counter(
     "placegraph_images", "Images looked at: classified, or why they were not.", ["outcome"]
 )
+RECOGNITIONS = Counter(
+    "placegraph_recognitions",
+    "Sampled new photos, by whether the first answer was one of their own tags.",
+    ["outcome"],
+)
 CLASSIFIER_BATCH = Histogram(
     "placegraph_classifier_batch_images",
     "Images in one request to the classifier.",
@@ -60,3 +65,5 @@ for _outcome in Outcome:
     EVENTS.labels(_outcome)
 for _reason in REASONS:
     DEAD_LETTERS.labels(_reason)
+for _result in ("hit", "miss"):
+    RECOGNITIONS.labels(_result)

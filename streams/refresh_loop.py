@@ -11,7 +11,8 @@ from ..concepts.graph import Concept
 from ..state.floor import require_whole
 from ..state.lease import Lease
 from ..state.mirror import Diverged
-from ..state.published import Fenced, Version, is_current, read_version
+from ..state.public import Version
+from ..state.published import Fenced, is_current, read_version
 from ..state.shard import ShardStatus
 from ..state.store import NoStore, Store
 from ..state.writer import Writer
@@ -96,14 +97,14 @@ def settle(store: Store) -> Version:
             require_whole(store)
             loop.turn()
             version, statuses = read_version(store), store.statuses()
-            if version and is_current(version, store.method, statuses):
+            if version and is_current(version, store, statuses):
                 return version
             is_moving = any(
                 now.writes != then.writes for now, then in zip(statuses, written, strict=True)
             )
             if (
                 version
-                and version.method == store.method
+                and version.rules == store.settings.rules
                 and is_moving
                 and _covers(version, written)
             ):
@@ -113,7 +114,7 @@ def settle(store: Store) -> Version:
 
 def _covers(version: Version, statuses: list[ShardStatus]) -> bool:
     pairs = zip(version.heads, statuses, strict=True)
-    return all(head.sequence >= status.head.sequence for head, status in pairs)
+    return all(sequence >= status.head.sequence for (sequence, _), status in pairs)
 
 
 def _measure(concepts: Collection[Concept]) -> None:

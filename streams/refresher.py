@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
-import msgspec
 from msgspec import Struct
 
 from ..concepts.areas import Cuts
+from ..concepts.errors import Outage
 from ..concepts.graph import Concept
 from ..state.floor import read_floor, shortfall
 from ..state.mirror import Mirror
 from ..state.plan import new_token
-from ..state.published import Fenced, Version, publish, read_encoded, read_version
-from ..state.store import Store
+from ..state.public import Snapshot, Version
+from ..state.published import Fenced, note_current, publish, read_published, read_version
+from ..state.store import Settings, Store
+from .changes import find_changes
 from .draft import PLACE_BUDGET, Draft
 
 
@@ -41,11 +44,13 @@ class Refresher:
         self._token = lease_token
         self._pace = pace
         self.method = store.method
-        self.version, self._encoded = read_encoded(store)
+        published = read_published(store)
+        self.version, self._found = published.version, published.concepts
         self.concepts: dict[str, Concept] = {}
         self._mirror = Mirror(store, progress)
         self._draft = Draft(self._mirror, self.method, progress)
         self._last_write = float("-inf")
+        self._last_noted = float("-inf")
         self._is_new = True
 
     @property
@@ -68,28 +73,34 @@ class Refresher:
             mirror.recut()
         if read_version(self._store) != self.version:
             raise Fenced
-        if not self._is_new and self._has_nothing_to_say():
-            return False
         if mirror.cuts is None or shortfall(floor, mirror.offsets):
             return False
-        self.concepts = self._draft.update(self._pace.place_budget)
-        self._is_new = False
+        settings = self._store.settings
+        if not self._is_new and self._has_nothing_to_say(settings):
+            if now - self._last_noted >= 1:
+                self._last_noted = now
+                with suppress(Outage):  # a full Redis is no reason to start again
+                    note_current(self._store)
+            return False
+        concepts = self._draft.update(settings.blocked, self._pace.place_budget)
         # The log goes first, so that nothing of an erased user outlasts a settled version.
         # A successor has no use for it: it starts from the photos.
         mirror.trim_logs()
-        self._publish(mirror.cuts)
+        self._publish(concepts, mirror.cuts, settings)
         return True
 
-    def _has_nothing_to_say(self) -> bool:
+    def _has_nothing_to_say(self, settings: Settings) -> bool:
         last, mirror = self.version, self._mirror
         return (
             last is not None
             and not self._draft.places_trail
-            and (last.heads, last.offsets) == (mirror.heads, mirror.offsets)
+            and (last.heads, last.offsets, last.rules)
+            == (mirror.heads, mirror.offsets, settings.rules)
+            and last.model == self._store.model()
             and last.exact_cuts == (mirror.drift == 0)
         )
 
-    def _publish(self, cuts: Cuts) -> None:
+    def _publish(self, concepts: dict[str, Concept], cuts: Cuts, settings: Settings) -> None:
         last, mirror = self.version, self._mirror
         version = Version(
             number=last.number + 1 if last else 1,
@@ -100,14 +111,15 @@ class Refresher:
             photos=mirror.sightings.photos,
             cuts=cuts,
             offsets=mirror.offsets,
-            heads=mirror.heads,
+            heads=list(mirror.heads),
+            rules=settings.rules,
+            model=self._store.model(),
             exact_cuts=mirror.drift == 0,
             exact_places=not self._draft.places_trail,
         )
-        before = self._encoded
-        after = {tag: msgspec.json.encode(concept) for tag, concept in self.concepts.items()}
-        changes = {
-            tag: after.get(tag) for tag in before | after if before.get(tag) != after.get(tag)
-        }
-        publish(self._store, self._token, version, changes)
-        self.version, self._encoded = version, after
+        changes = find_changes(
+            self._found if self._is_new else self.concepts, concepts, mirror, settings
+        )
+        before = None if self._is_new else self.concepts
+        publish(self._store, self._token, Snapshot(version, concepts), changes, before)
+        self.version, self.concepts, self._found, self._is_new = version, concepts, {}, False

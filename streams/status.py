@@ -39,8 +39,7 @@ def read_status(store: Store, behind: int | None = None) -> Status:
     version = snapshot.version if snapshot else None
     concepts = snapshot.concepts.values() if snapshot else {}.values()
     return Status(
-        settled=not (behind or lost)
-        and bool(version and is_current(version, store.method, statuses)),
+        settled=not (behind or lost) and bool(version and is_current(version, store, statuses)),
         lag=behind,
         lost=lost,
         refresher=store.has_refresher(),

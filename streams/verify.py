@@ -13,10 +13,10 @@ import msgspec
 from msgspec import Struct
 
 from ..concepts import batch
-from ..concepts.graph import Graph
+from ..concepts.graph import Concept, Graph
 from ..state.audit import Audit, Difference
 from ..state.floor import require_whole
-from ..state.published import Version, read_encoded
+from ..state.published import Published, place_index, read_published
 from ..state.store import Store
 from .refresh_loop import RefreshLoop, settle
 from .refresher import Pace
@@ -48,63 +48,62 @@ def _try_to_verify(store: Store, repair: bool) -> Report | None:
             return None
         if not repair:
             hold.release()
-        report = _compare(store, audits, *published)
+        report = _compare(store, audits, published)
         if repair and report.differences and not all(audit.repair(hold.token) for audit in audits):
             return None
         return report
 
 
-def _published_for(store: Store, audits: list[Audit]) -> tuple[Version, dict[str, bytes]] | None:
+def _published_for(store: Store, audits: list[Audit]) -> Published | None:
     """The version of the audited moment. If no worker is there to publish it, this process does."""
     heads = [audit.status.head for audit in audits]
     if len({audit.status.cuts for audit in audits}) > 1:
         return None
     with RefreshLoop(store, Pace()) as loop:
         while [status.head for status in store.statuses()] == heads:
-            version, concepts = read_encoded(store)
+            published = read_published(store)
+            version, rules = published.version, store.settings.rules
             if (
                 version
                 and version.exact_places
-                and (version.heads, version.method) == (heads, store.method)
+                and (version.heads, version.rules) == (heads, rules)
             ):
-                return version, concepts
+                return published
             require_whole(store)
             loop.turn()
             time.sleep(0.1)
     return None
 
 
-def _compare(
-    store: Store, audits: list[Audit], version: Version, concepts: dict[str, bytes]
-) -> Report:
+def _compare(store: Store, audits: list[Audit], published: Published) -> Report:
+    version = published.version
+    assert version is not None
     photos = [photo for audit in audits for photo in audit.photos]
-    graph = batch.compute_graph(
-        photos, version.method, None if version.exact_cuts else audits[0].status.cuts
-    )
+    cuts = None if version.exact_cuts else audits[0].status.cuts
+    graph = batch.compute_graph(photos, store.method, cuts, store.settings.blocked)
     differences = [difference for audit in audits for difference in audit.differences()]
-    for what, found, expected in [
-        ("photos", version.photos, graph.photos),
-        ("cuts", version.cuts, graph.cuts),
-    ]:
-        if found != expected:
-            differences.append(Difference(store.keys.version, what, found, expected))
-    differences += _concept_differences(concepts, graph)
+    for what in ("photos", "cuts"):
+        if (found := getattr(version, what)) != getattr(graph, what):
+            differences.append(Difference(store.keys.graph, what, found, getattr(graph, what)))
+    differences += _concept_differences(published.concepts, graph)
+    for member in sorted(
+        published.places ^ place_index(graph.concepts, list(graph.concepts)).keys()
+    ):
+        is_there = member in published.places
+        differences.append(Difference(store.keys.places, member, is_there, not is_there))
     return Report(len(photos), len(graph.concepts), version.number, differences)
 
 
-def _concept_differences(published: dict[str, bytes], graph: Graph) -> Iterator[Difference]:
+def _concept_differences(
+    published: dict[str, Concept | None], graph: Graph
+) -> Iterator[Difference]:
     for tag in sorted(published.keys() | graph.concepts.keys()):
         where = f"concept {tag}"
         if tag not in published or tag not in graph.concepts:
             yield Difference(where, "published", tag in published, tag in graph.concepts)
             continue
-        try:
-            found = msgspec.json.decode(published[tag], type=dict[str, Any])
-        except msgspec.DecodeError:
-            found = {}
-        for field, expected in msgspec.json.decode(
-            msgspec.json.encode(graph.concepts[tag])
-        ).items():
+        found = msgspec.to_builtins(published[tag]) or {}
+        for field, expected in msgspec.to_builtins(graph.concepts[tag]).items():
             if not _agrees(found.get(field), expected):
                 yield Difference(where, field, found.get(field), expected)
 
@@ -115,7 +114,7 @@ def _agrees(found: Any, expected: Any) -> bool:
         return found.keys() == expected.keys() and all(
             _agrees(found[k], expected[k]) for k in found
         )
-    if isinstance(found, list) and isinstance(expected, list):
+    if isinstance(found, tuple) and isinstance(expected, tuple):
         return len(found) == len(expected) and all(map(_agrees, found, expected))
     if isinstance(found, float) and isinstance(expected, float):
         return math.isclose(found, expected, rel_tol=1e-9, abs_tol=2e-6)

@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable
 from typing import cast
 
 from . import metrics
+from .accuracy import REFRESH_SECONDS
 from .agent import UploadsAgent
 from .cluster import Cluster
 from .dead_letters import DeadLetters
-from .freshness import Freshness
 from .health import Health
 from .patience import Patience
 from .pipeline import Pipeline
@@ -53,7 +53,8 @@ class Worker:
                     tasks.create_task(self._consume(app))
                     tasks.create_task(self._refresh())
                     tasks.create_task(self._do_chores())
-                    tasks.create_task(self._measure(agent.freshness))
+                    tasks.create_task(self._repeat(agent.freshness.measure, Pace().round_seconds))
+                    tasks.create_task(self._repeat(agent.accuracy.refresh, REFRESH_SECONDS))
                     tasks.create_task(self._watch("Redis", self._check_redis))
                     tasks.create_task(self._watch("Kafka", lambda: self._check_kafka(app)))
                     tasks.create_task(self._watch("Triton", self._pipeline.looker.classifier.check))
@@ -108,10 +109,10 @@ class Worker:
     async def _check_redis(self) -> None:
         metrics.REDIS_MEMORY.set(await asyncio.to_thread(self._store.connection.memory_ratio))
 
-    async def _measure(self, freshness: Freshness) -> None:
+    async def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         while True:
-            await self._patience.in_thread(freshness.measure)
-            await asyncio.sleep(Pace().round_seconds)
+            await self._patience.in_thread(chore)
+            await asyncio.sleep(seconds)
 
     async def _check_kafka(self, app: App) -> None:
         behind = await asyncio.to_thread(lag, self._store, self._cluster)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("cli", "concepts", "inference", "state", "streams")
+PACKAGES = ("cli", "concepts", "inference", "state", "streams", "web")
 
 
 class Guard(NamedTuple):
@@ -57,8 +57,8 @@ GUARDS = [
     Guard(
         "deep nesting raises RecursionError",
         "streams/events.py",
-        "    _check_size(line)\n",
-        "",
+        "    _check_size(line)\n    header =",
+        "    header =",
         "test_no_mangled_record_crashes",
     ),
     Guard(
@@ -99,8 +99,8 @@ GUARDS = [
     Guard(
         "an exception in a timer ends the worker",
         "streams/worker.py",
-        "await self._patience.in_thread(freshness.measure)",
-        "freshness.measure()",
+        "await self._patience.in_thread(chore)",
+        "chore()",
         "test_redis_goes_down_and_comes_back",
     ),
     Guard(
@@ -164,10 +164,10 @@ GUARDS = [
         "state/connection.py",
         "return self._scripts[script](keys, args)",
         "known = self.__dict__.setdefault('known', set())\n"
-        "            script in known or self._client.script_load(self._scripts[script].script)\n"
+        "            script in known or self.client.script_load(self._scripts[script].script)\n"
         "            known.add(script)\n"
         "            sha = self._scripts[script].sha\n"
-        "            return self._client.evalsha(sha, len(keys), *keys, *args)",
+        "            return self.client.evalsha(sha, len(keys), *keys, *args)",
         "test_the_same_code_runs_on_a_cluster",
     ),
     Guard(

@@ -27,7 +27,7 @@ def configure(settings: Settings, as_json: bool) -> None:
         if settings.model and model_name(settings.model) != store.model():
             store.change_model(model_name(settings.model))
             note("Now restart Triton, or workers that classify in process, with this model.")
-        if settings.method:
+        if settings.method or settings.model:
             with Progress("Republishing"):
                 settle(store)
         values = {"model": store.model(), "shards": store.settings.shards, **asdict(store.method)}

@@ -135,8 +135,11 @@ def _suggest(folder: Path) -> None:
         f"\nTry next:\n"
         f"  {program} show batteryspencer --data-dir {where}\n"
         f"  {program} show {normalize_tag(NEWCOMER.tag)} --data-dir {where}\n"
+        f"  {program} recognize --lat 51.505 --lon -0.075 --data-dir {where}\n"
         f"  {program} export --format json --data-dir {where}"
     )
+    if find_spec("fastapi_offline"):
+        click.echo(f"\nSee it on a map:\n  {program} serve --data-dir {where}")
     if _has_model_extra():
         click.echo(
             f"\nThe same through real Kafka, Faust and Triton, in two terminals:\n"

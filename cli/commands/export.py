@@ -1,26 +1,18 @@
 import click
-from msgspec.structs import asdict
 
-from ...concepts.errors import PlacegraphError
-from ...state.published import read_snapshot
-from ..output import print_json
+from ...web.exports import FORMATS
 from ..settings import Settings, with_settings
-from ..wiring import opened_store
+from ..wiring import published_snapshot
 
 
 @click.command()
-@click.option("--format", type=click.Choice(["json"]), default="json", expose_value=False)
+@click.option("--format", type=click.Choice(list(FORMATS)), default="json", show_default=True)
 @with_settings()
-def export(settings: Settings) -> None:
+def export(settings: Settings, format: str) -> None:
     """Print the published graph: one whole version.
 
     \b
     placegraph export --format json > graph.json
+    placegraph export --format geojson > places.geojson
     """
-    with opened_store(settings) as store:
-        snapshot = read_snapshot(store)
-    if snapshot is None:
-        raise PlacegraphError("Nothing is published yet. See `placegraph status`.")
-    version = asdict(snapshot.version)
-    del version["heads"]
-    print_json({"version": version.pop("number"), **version, "concepts": snapshot.concepts})
+    click.echo(FORMATS[format](published_snapshot(settings)), nl=False)

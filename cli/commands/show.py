@@ -6,13 +6,15 @@ from msgspec.structs import asdict
 from ...concepts.errors import PlacegraphError
 from ...concepts.graph import Concept, Counts, Place, Requirement, judge, requirements
 from ...concepts.tags import normalize_tag
+from ...inference.categories import category_names
 from ...state.published import read_snapshot
 from ...state.store import Store
-from ..output import plural, print_json, print_table
+from ..output import describe_metres, plural, print_json, print_table
 from ..settings import Settings, json_flag, with_settings
 from ..wiring import opened_store
 
 _PLACES_SHOWN = 5
+_LINKS = ("representatives", "similarities", "represents", "related", "places")
 
 
 @click.command()
@@ -28,24 +30,21 @@ def show(settings: Settings, tag: str, as_json: bool) -> None:
     with opened_store(settings) as store:
         tag, counts = _find(store, tag)
         snapshot = read_snapshot(store)
-    concepts = snapshot.concepts if snapshot else {}
-    published = concepts.get(tag)
-    represents = [other for other, concept in concepts.items() if tag in concept.representatives]
+    published = snapshot.concepts.get(tag) if snapshot else None
+    is_blocked = tag in store.settings.blocked
     needs = requirements(counts, store.method)
     concept = judge(counts, store.method)
     if as_json:
-        links = {name: getattr(published, name, ()) for name in ("representatives", "places")}
-        print_json(
-            {"tag": tag, "published": published is not None, **asdict(concept), **links}
-            | {"represents": represents, "requirements": needs}
-        )
+        links = {name: getattr(published, name, ()) for name in _LINKS}
+        state = {"published": published is not None, "blocked": is_blocked}
+        print_json({"tag": tag, **state, **asdict(concept), **links, "requirements": needs})
         return
     click.echo(f"{tag}: {plural(counts.users, 'user')}, {plural(counts.photos, 'photo')}")
     for kind, theirs in needs.items():
         click.echo(f"\n{kind.capitalize()}: {'yes' if getattr(concept, kind) else 'no'}")
         print_table(map(_describe_need, theirs), indent="  ")
     click.echo()
-    print_table(_details(counts, concept, published, represents))
+    print_table(_details(counts, concept, published, is_blocked))
 
 
 def _find(store: Store, text: str) -> tuple[str, Counts]:
@@ -71,21 +70,30 @@ def _number(value: float) -> str:
 
 
 def _details(
-    counts: Counts, concept: Concept, published: Concept | None, represents: list[str]
+    counts: Counts, concept: Concept, published: Concept | None, is_blocked: bool
 ) -> list[tuple[str, str]]:
     rows = [("Users by area", " ".join(map(str, counts.area_users)))]
     if concept.categories:
-        shares = (
-            f"{c} ({counts.categories[c] / counts.classified:.0%})" for c in concept.categories
-        )
-        rows.append(("Categories", ", ".join(shares)))
+        for row, category in enumerate(concept.categories):
+            share = counts.categories[category] / counts.classified
+            rows.append(
+                (
+                    "" if row else "Categories",
+                    f"{share:4.0%}  {category_names()[category]} ({category})",
+                )
+            )
     if published is None:
         due = concept.geospatial or concept.visual
-        return [*rows, ("Published", "not yet" if due else "no")]
-    if published.representatives:
-        rows.append(("Represented by", ", ".join(published.representatives)))
-    if represents:
-        rows.append(("Represents", ", ".join(represents)))
+        return [
+            *rows,
+            ("Published", "no: it is blocked" if is_blocked else "not yet" if due else "no"),
+        ]
+    links = {
+        "Represented by": published.representatives,
+        "Represents": published.represents,
+        "Tagged with": [f"{other.tag} ({other.users})" for other in published.related],
+    }
+    rows += [(label, ", ".join(tags)) for label, tags in links.items() if tags]
     places = [_describe_place(place) for place in published.places[:_PLACES_SHOWN]]
     if len(published.places) > _PLACES_SHOWN:
         places.append(f"and {len(published.places) - _PLACES_SHOWN} more")
@@ -94,6 +102,5 @@ def _details(
 
 def _describe_place(place: Place) -> str:
     (east, _), (_, north) = place.covariance_m2
-    metres = math.sqrt((east + north) / 2)
-    spread = f"{metres:.0f} m" if metres < 1000 else f"{metres / 1000:,.1f} km"
+    spread = describe_metres(math.sqrt((east + north) / 2))
     return f"{place.lat:.5f}, {place.lon:.5f}  ±{spread}, {plural(place.users, 'user')}"

@@ -1,19 +1,26 @@
 #!lua
--- Publish a version: its changed concepts and its description, in one step.
+-- Publish a version in one step: its changed concepts, their places, and the feed's entry.
 --
--- KEYS     lease, version, concepts
--- ARGV     the refresher's lease token; the id of the version that this one differs from;
---          the new version as JSON; msgpack map of tag to concept JSON, or to false if retired
+-- KEYS     lease, graph, places, changes
+-- ARGV[1]  msgpack of a Publication (see published.py)
 -- Returns 1, or 0 with nothing written if the lease or the predecessor is not the caller's.
-local lease, version, concepts = unpack(KEYS)
-local token, predecessor, description, changes = unpack(ARGV)
+local lease, graph, places, changes = unpack(KEYS)
+local new = cmsgpack.unpack(ARGV[1])
+local call = redis.call
 
-if redis.call('GET', lease) ~= token then return 0 end
-local current = redis.call('GET', version)
-if (current and cjson.decode(current).id or '') ~= predecessor then return 0 end
+if call('GET', lease) ~= new.token then return 0 end
+local current = call('HGET', graph, '#version')
+if (current and cjson.decode(current).id or '') ~= new.predecessor then return 0 end
 
-for tag, concept in pairs(cmsgpack.unpack(changes)) do
-  if concept then redis.call('HSET', concepts, tag, concept) else redis.call('HDEL', concepts, tag) end
+for field, json in pairs(new.fields) do
+  if json then call('HSET', graph, field, json) else call('HDEL', graph, field) end
 end
-redis.call('SET', version, description)
+
+if not new.old_places then call('DEL', places) end
+for _, member in ipairs(new.old_places or {}) do call('ZREM', places, member) end
+for member, at in pairs(new.places) do call('GEOADD', places, at[2], at[1], member) end
+
+if not current then call('DEL', changes) end -- the numbers begin again
+call('XADD', changes, 'MAXLEN', new.feed_length, string.format('%d-0', new.number),
+  'id', new.id, 'predecessor', new.predecessor, 'changes', new.changes)
 return 1

@@ -20,6 +20,7 @@ _USUAL = {
     "tags": "tags usertags phototags taglist tagstag keywords hashtags tag",
     "categories": "categories",
     "updated": "updated",
+    "taken": "taken datetaken takenat capturedat datetimeoriginal",
     "image_base64": "imagebase64 imagebytes",
     # A plain `url` is as often the photo's page. Of Flickr's sizes, the least that is large enough.
     "image": "image imageurl imagepath photoimageurl downloadurl photovideodownloadurl "
@@ -50,7 +51,10 @@ def find_columns(names: Sequence[str], reading: Reading) -> dict[str, int]:
 def require_columns(found: Iterable[str], names: Sequence[str], reading: Reading) -> None:
     """A missing column must stop the file: without tags, say, each row would retract its photo."""
     fields = {*found, *(["user"] if reading.user else [])}
-    needed = ("user",) if "op" in fields and not fields & {"lat", "lon", "tags"} else REQUIRED
+    needed: Sequence[str] = (
+        ("user",) if "op" in fields and not fields & {"lat", "lon", "tags"} else REQUIRED
+    )
+    needed = () if reading.are_queries else needed
     named = [field for field, name in reading.columns.items() if name]
     if missing := [field for field in dict.fromkeys([*needed, *named]) if field not in fields]:
         remedy = f"Name it with --column {missing[0]}=NAME"

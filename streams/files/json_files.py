@@ -70,7 +70,7 @@ def _lines(head: str, text: io.TextIOWrapper) -> Iterator[Item]:
 
 
 def _decode(line: bytes) -> Any:
-    """None if it is not JSON. Python's own writer puts NaN for a missing number, so that is read."""
+    """None if it is not JSON. NaN is read as null, since Python writes it for a missing number."""
     if len(line) <= MAX_EVENT_BYTES:
         with suppress(ValueError, RecursionError):
             if b"NaN" in line:

@@ -16,7 +16,7 @@ from .tag_cells import guess_separator
 Item = tuple[int | str, Any, bytes | None]
 """Its place, the object, and the line that it was decoded from, if it was."""
 
-_CONTRACT = {*NAMES, "taken"}
+_CONTRACT = set(NAMES)
 
 
 def read_objects(

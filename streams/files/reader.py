@@ -83,7 +83,7 @@ def _is_pipe(path: Path) -> bool:
 
 def _read_file(path: Path, data: io.BufferedReader, reading: Reading) -> Iterator[Row]:
     if data.peek(4).startswith(b"PAR1"):
-        return _vetted(read_parquet(path, data, reading), SAMPLE_ROWS)
+        return _vetted(read_parquet(path, data, reading), SAMPLE_ROWS, reading)
     text, first = as_text(data, reading.encoding), ""
     while not first.strip("\ufeff \t\n"):
         if not (more := text.readline(1 << 16)):
@@ -95,13 +95,13 @@ def _read_file(path: Path, data: io.BufferedReader, reading: Reading) -> Iterato
         # A pipe of events may be live, so its rows are not kept waiting for a sample.
         is_live = _is_pipe(path) and first.endswith("}\n") and '"user"' in first
         sample_size = 1 if is_live else SAMPLE_ROWS
-        return _vetted(read_json(path, first, text, reading, sample_size), sample_size)
+        return _vetted(read_json(path, first, text, reading, sample_size), sample_size, reading)
     rest = lines_of(text)
     lines = chain(io.StringIO(first if first.endswith("\n") else first + next(rest, "")), rest)
-    return _vetted(read_table(path, lines, reading), SAMPLE_ROWS)
+    return _vetted(read_table(path, lines, reading), SAMPLE_ROWS, reading)
 
 
-def _vetted(rows: Iterator[Row], sample_size: int) -> Iterator[Row]:
+def _vetted(rows: Iterator[Row], sample_size: int, reading: Reading) -> Iterator[Row]:
     """Refuse a file whose first rows show that it is being misread."""
     sample = list(islice(rows, sample_size))
     problems = []
@@ -111,7 +111,7 @@ def _vetted(rows: Iterator[Row], sample_size: int) -> Iterator[Row]:
         except InvalidEvent as error:
             problems.append(f"{row.file.name}:{row.place}: {error}")
     _refuse_if_swapped(sample)
-    if len(problems) == len(sample) >= _ROWS_TO_CONDEMN:
+    if len(problems) == len(sample) >= _ROWS_TO_CONDEMN and not reading.are_queries:
         raise Unreadable(f"has no valid row among its first {len(sample):,}. {problems[0]}.")
     yield from chain(sample, rows)
 

@@ -38,6 +38,8 @@ class Reading:
     """For rows that name none."""
     encoding: str | None = None
     tag_separator: str | None = None
+    are_queries: bool = False
+    """For recognition, where no column is needed."""
 
 
 class Unreadable(Exception):

@@ -26,8 +26,8 @@ def test_the_demo_tells_its_story_twice_alike_and_its_suggestions_work(tmp_path)
             assert part in output
         assert cli.run("demo").stdout == output
         suggestions = [shlex.split(line) for line in output.splitlines() if "--data-dir" in line]
-        assert len(suggestions) == 3
-        for _, *arguments in suggestions:
+        assert [command for _, command, *_ in suggestions][3:] == ["export", "serve"]
+        for _, *arguments in suggestions[:-1]:
             cli.run(*arguments)
 
 
@@ -75,6 +75,8 @@ def test_an_install_without_extras_runs_the_demo_outside_the_checkout(source, ch
         "inference/models/classifier/config.pbtxt",
         "inference/models/classifier/1/model.py",
         "cli/local/kafka-pom.xml",
+        "inference/category_names.txt",
+        "web/page/index.html",
         "state/py.typed",
     ):
         assert (site / "placegraph" / shipped).exists()

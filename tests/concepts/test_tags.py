@@ -1,31 +1,16 @@
+import json
+from pathlib import Path
+
 import pytest
 
 from placegraph.concepts.tags import normalize_tag, normalize_tags
 
+VECTORS = json.loads((Path(__file__).parents[2] / "docs/tag-vectors.json").read_text())
 
-@pytest.mark.parametrize(
-    ("text", "tag"),
-    [
-        ("Golden Gate", "goldengate"),
-        ("#GoldenGate", "goldengate"),
-        ("golden-gate", "goldengate"),
-        ("Café", "café"),
-        ("Cafe\u0301", "café"),
-        ("Straße", "strasse"),
-        ("\uff21\uff22\uff11", "ab1"),
-        ("हिन्दी", "हिन्दी"),
-        ("東京", "東京"),
-        ("geo:lat=37.8", ""),
-        ("geo:lat", "geolat"),
-        (" geo:lat=1", "geolat1"),
-        ("géo:lat=1", "géolat1"),
-        ("1a:b=c", "1abc"),
-        ("❤\ufe0f", ""),
-        ("!!!", ""),
-    ],
-)
-def test_normalize(text, tag):
-    assert normalize_tag(text) == tag
+
+@pytest.mark.parametrize("vector", VECTORS, ids=lambda vector: vector["text"])
+def test_the_published_vectors(vector):
+    assert (normalize_tag(vector["text"]) or None) == vector["tag"]
 
 
 def test_repeats_and_empties_are_dropped():

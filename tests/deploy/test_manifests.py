@@ -1,6 +1,7 @@
 """No container runs here. The files are checked by their own tools, and against the code."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -28,7 +29,8 @@ def tool(name, *arguments):
         for path in conda_package(name).rglob(name)
         if path.parent.name in ("bin", "cli-plugins") and not path.is_symlink()
     )
-    return subprocess.run([program, *arguments], capture_output=True, text=True, check=True).stdout
+    env = os.environ | {"PLACEGRAPH_TOKEN": "for-the-test"}
+    return subprocess.check_output([program, *arguments], env=env, text=True)
 
 
 def instructions(image):
@@ -48,7 +50,7 @@ def resources():
 
 
 def test_compose_is_gated_on_health_and_publishes_on_loopback(services):
-    assert services.keys() == {"kafka", "redis", "triton", "worker", "prometheus", "grafana"}
+    assert services.keys() == {"kafka", "redis", "triton", "worker", "web", "prometheus", "grafana"}
     for service in services.values():
         assert service["healthcheck"]["test"]
         assert all(
@@ -71,7 +73,7 @@ def test_kubernetes_resources_fit_their_schemas(resources):
     for resource in resources:
         kubernetes_validate.validate(resource, "1.33", strict=True)
     pods = [r["spec"]["template"]["spec"] for r in resources if r["kind"] == "Deployment"]
-    assert len(pods) == 2
+    assert len(pods) == 3
     for pod in pods:
         (container,) = pod["containers"]
         assert pod["securityContext"]["runAsNonRoot"]
@@ -81,20 +83,22 @@ def test_kubernetes_resources_fit_their_schemas(resources):
 
 
 def test_every_variable_and_command_exists(services, resources):
-    variables = {parameter.envvar for parameter in placegraph.commands["worker"].params}
+    variables = {
+        parameter.envvar
+        for name in ("worker", "serve")
+        for parameter in placegraph.commands[name].params
+    }
     assert set(re.findall(r"PLACEGRAPH_[A-Z_]*[A-Z]\b", TEXT)) <= variables
 
-    (pod,) = (
-        r
-        for r in resources
-        if (r["kind"], r["metadata"]["name"]) == ("Deployment", "placegraph-worker")
-    )
+    pods = [r["spec"]["template"]["spec"] for r in resources if r["kind"] == "Deployment"]
+    ours = [c for pod in pods for c in pod["containers"] if "placegraph-worker" in c["image"]]
     image = dict(instructions("worker"))
     assert json.loads(image["ENTRYPOINT"]) == ["placegraph"]
     for name, *arguments in [
         json.loads(image["CMD"]),
         services["worker"]["command"],
-        pod["spec"]["template"]["spec"]["containers"][0]["args"],
+        services["web"]["command"],
+        *(container["args"] for container in ours),
     ]:
         placegraph.commands[name].make_context(name, arguments)
 

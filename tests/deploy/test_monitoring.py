@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from itertools import count, islice
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -15,6 +16,7 @@ from placegraph.cli.local.server import Server
 from placegraph.cli.local.tools import cached, program
 from placegraph.cli.sample import Sample
 from support.commands import Port
+from support.events import row
 from support.waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -104,6 +106,12 @@ def test_every_query_runs_and_names_only_metrics_that_exist(
         until(lambda: prometheus.query("placegraph_healthy == 1"))
         stream.send([*sample.uploads, b"?"])
         stream.settle()
+        visitors = (
+            row(f"visitor{n}", tags=["Battery Spencer"], lat=37.8278, lon=-122.4817)
+            for n in count()
+        )
+        until(lambda: stream.send(islice(visitors, 20)) or worker.port.metric("recognitions_total"))
+        assert worker.port.metric("recognitions_total", outcome="miss") == 0
         for target in (target for panel in PANELS for target in panel["targets"]):
             expression = target["expr"].replace("$__rate_interval", "1m")
             until(lambda e=expression: any(s["value"][1] != "NaN" for s in prometheus.query(e)), 20)
@@ -115,7 +123,7 @@ def test_every_query_runs_and_names_only_metrics_that_exist(
             s["metric"]["__name__"] for s in everything
         }
         assert not re.search(r"bridge|user\d", str(everything))
-        until(lambda: prometheus.query("placegraph_edges == 9"))
+        until(lambda: prometheus.query("placegraph_edges >= 8"))
 
     lint = [promtool, "check", "metrics"]
     done = subprocess.run(

@@ -12,11 +12,12 @@ from msgspec.structs import replace
 from placegraph.concepts import batch
 from placegraph.state.connection import Connection
 from placegraph.state.published import read_snapshot
+from placegraph.state.reader import GraphReader
 from placegraph.state.store import Store
 from placegraph.state.writer import Writer
 from placegraph.streams.refresher import Pace, Refresher
 from placegraph.streams.verify import verify
-from support.events import delete, erase, graph_of, upload
+from support.events import delete, erase, upload
 from support.stores import counter_keys, write
 
 # Low thresholds, so that a few dozen photos make and unmake concepts and edges.
@@ -38,6 +39,7 @@ class Machine(RuleBasedStateMachine):
         self.writers = [Writer(self.store), Writer(self.store, cached_photos=0, step_budget=30)]
         self.seen = seen
         self.events, self.edges, self.now = [], set(), 0
+        self.reader = GraphReader(connection.client, self.store.prefix)
         self.replace_the_refresher()
 
     def make_event(self, random):
@@ -65,6 +67,25 @@ class Machine(RuleBasedStateMachine):
         events = random.choices(self.events, k=8)
         assert write(self.store, *events, writer=random.choice(self.writers)) == {"outdated": 8}
 
+    @rule(tags=st.sets(st.sampled_from(TAGS), max_size=1))
+    def block(self, tags):
+        self.store.change_blocked(add=tags, remove=set(TAGS) - tags)
+
+    @rule(trim=st.booleans())
+    def follow_the_feed(self, trim):
+        if trim:
+            self.store.connection.call(
+                "xtrim", self.store.keys.changes, maxlen=1, approximate=False
+            )
+        had_a_copy = self.reader.current is not None
+        if (update := self.reader.poll()) and had_a_copy:
+            self.seen["fell behind" if update.changes is None else "followed"] += 1
+        assert self.reader.current == self.reader.snapshot()
+
+    def expected(self, cuts=None):
+        photos = batch.live_photos(self.events)
+        return batch.compute_graph(photos, self.store.method, cuts, self.store.settings.blocked)
+
     @rule()
     def replace_the_refresher(self):
         pace = Pace(max_drift=2, place_budget=1, quiet_seconds=1)
@@ -75,18 +96,15 @@ class Machine(RuleBasedStateMachine):
         """Cuts and places may trail. All else is already exact for the published cuts."""
         self.refresher.refresh(self.clock)
         graph = self.published()
-        expected = batch.compute_graph(
-            batch.live_photos(self.events), self.store.method, graph.cuts
-        )
-        assert without_places(graph) == without_places(expected)
-        self.seen["trailing cuts"] += graph.cuts != graph_of(self.events, self.store.method).cuts
+        assert without_places(graph) == without_places(self.expected(graph.cuts))
+        self.seen["trailing cuts"] += graph.cuts != self.expected().cuts
 
     @rule()
     def settle(self):
         for _ in range(len(TAGS) + 2):
             self.clock += 1
             self.refresher.refresh(self.clock)
-        assert self.published() == graph_of(self.events, self.store.method)
+        assert self.published() == self.expected()
 
     def published(self):
         graph = read_snapshot(self.store).graph
@@ -123,12 +141,14 @@ def test_the_published_graph_always_ends_equal_to_the_batch_one(own_redis):
     with closing(Connection(own_redis.url)) as connection:
         run_state_machine_as_test(
             lambda: Machine(connection, seen),
-            settings=settings(max_examples=150, stateful_step_count=40),
+            settings=settings(max_examples=200, stateful_step_count=40),
         )
     for happening in (
         "edges added",
         "edges retired",
         "trailing cuts",
+        "followed",
+        "fell behind",
         "uploaded",
         "skipped",
         "deleted",

@@ -23,9 +23,10 @@ DAMAGE = {
     "photos": (("hset", SHARD, "meta", "photos", 7), "photos"),
     "user index": (("srem", SHARD, "users", user_key("3")), user_key("3")),
     "retry queue": (("zadd", SHARD, "retries", {"a b": 1}), "a b"),
-    "lost concept": (("hdel", GRAPH, "concepts", "pier"), "published"),
-    "stray concept": (("hset", GRAPH, "concepts", "ghost", "{}"), "published"),
-    "garbled concept": (("hset", GRAPH, "concepts", "pier", "?"), "representatives"),
+    "lost concept": (("hdel", GRAPH, "v1:graph", "pier"), "published"),
+    "stray concept": (("hset", GRAPH, "v1:graph", "ghost", "{}"), "published"),
+    "lost place": (("zrem", GRAPH, "v1:places", "pier#0"), "pier#0"),
+    "garbled concept": (("hset", GRAPH, "v1:graph", "pier", "?"), "representatives"),
 }
 
 

@@ -2,7 +2,7 @@
 
 import io
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from placegraph.cli.sample import photo_folder
 
@@ -21,3 +21,10 @@ def encoded(picture, format="PNG", **options):
 
 def opened(data):
     return Image.open(io.BytesIO(data))
+
+
+def with_position(data, lat, lon):
+    """As a JPEG with this position, north and east, in its EXIF."""
+    exif = Image.Exif()
+    exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (lat, 0.0, 0.0), 3: "E", 4: (lon, 0.0, 0.0)}
+    return encoded(opened(data).convert("RGB"), "JPEG", exif=exif.tobytes(), quality=95)

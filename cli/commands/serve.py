@@ -1,0 +1,70 @@
+import ipaddress
+import socket
+from contextlib import suppress
+from functools import partial
+
+import click
+
+from ...concepts.errors import PlacegraphError
+from ...state.reader import GraphReader
+from ..output import note
+from ..settings import Group, Settings, option, with_settings
+from ..wiring import extra, opened_eyes, redis_url
+
+PORT = 8080
+
+
+@click.command()
+@option("host", help="Address to listen on. Any but loopback needs --token.  [default: 127.0.0.1]")
+@option("port", type=click.IntRange(0, 65535), help=f"0 takes any free one.  [default: {PORT}]")
+@option("token", help="The bearer token that requests must carry. Prefer the variable.")
+@option(
+    "tile_url", help="Map tiles, as https://HOST/{z}/{x}/{y}.png.  [default: built-in outlines]"
+)
+@option("tile_credit", help="The credit that the tiles' provider asks for.")
+@with_settings(Group.MODEL, Group.IMAGES)
+def serve(
+    settings: Settings,
+    host: str | None,
+    port: int | None,
+    token: str | None,
+    tile_url: str | None,
+    tile_credit: str | None,
+) -> None:
+    """Serve the map page and the HTTP API, with its documentation at /docs.
+
+    It reads the published graph only, so a read-only Redis user is enough.
+
+    \b
+    placegraph serve
+    PLACEGRAPH_TOKEN=$(openssl rand -hex 24) placegraph serve --host 0.0.0.0
+    """
+    with extra("web"):
+        import uvicorn
+
+        from ...web.app import Site, make_app
+    with (
+        _listen(host or "127.0.0.1", PORT if port is None else port, token) as listener,
+        redis_url(settings) as url,
+    ):
+        site = Site(token, tile_url, tile_credit)
+        app = make_app(
+            GraphReader.connect(url, settings.prefix), partial(opened_eyes, settings), site
+        )
+        address, number = listener.getsockname()[:2]
+        note(f"The map is at http://{f'[{address}]' if ':' in address else address}:{number}/")
+        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int, token: str | None) -> socket.socket:
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if not token and not ipaddress.ip_address(address[0]).is_loopback:
+            raise PlacegraphError(f"Serving on {host} would be open to others. Give a --token too.")
+        return socket.create_server(address, family=family)
+    except OSError as error:
+        raise PlacegraphError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. See --host and --port."
+        ) from None

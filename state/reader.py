@@ -1,0 +1,124 @@
+"""A local copy of the published graph that follows the change feed.
+
+    reader = GraphReader.connect("redis://localhost:6379")
+    for update in reader.follow():
+        print(update.snapshot.concepts["bridge"].represents)
+
+It uses the public keys only, so a read-only ACL is enough.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Self
+
+import msgspec
+from msgspec import Struct
+
+from ..concepts.errors import Outage, PlacegraphError
+from ..concepts.graph import Concept
+from .connection import make_client, translated_errors
+from .keys import DEFAULT_PREFIX, GraphKeys
+from .public import CURRENT_FIELD, VERSION_FIELD, Change, Snapshot, Version
+
+
+class Update(Struct, frozen=True):
+    snapshot: Snapshot
+    changes: list[Change] | None
+    """Since the last update, oldest first. None if it had to start again from a snapshot."""
+
+
+class GraphReader:
+    def __init__(self, client: Any, prefix: str = DEFAULT_PREFIX) -> None:
+        """`client` is a redis-py client that returns bytes."""
+        self.current: Snapshot | None = None
+        """Replaced whole by each update, and never changed, so other threads may read it."""
+        self._client = client
+        self._keys = GraphKeys(prefix)
+
+    @classmethod
+    def connect(cls, url: str, prefix: str = DEFAULT_PREFIX) -> Self:
+        return cls(make_client(url), prefix)
+
+    def snapshot(self) -> Snapshot | None:
+        """The whole graph as it is now, or None if nothing is published."""
+        with translated_errors():
+            fields = self._client.hgetall(self._keys.graph)
+        version = fields.pop(VERSION_FIELD.encode(), None)
+        fields.pop(CURRENT_FIELD.encode(), None)
+        concepts = {tag.decode(): _decode(text) for tag, text in sorted(fields.items())}
+        return Snapshot(msgspec.json.decode(version, type=Version), concepts) if version else None
+
+    def known_current_at(self) -> float | None:
+        """When the graph was last known to cover everything in the store, in Unix seconds."""
+        with translated_errors():
+            seconds = self._client.hget(self._keys.graph, CURRENT_FIELD)
+        return float(seconds) if seconds else None
+
+    def poll(self) -> Update | None:
+        """Bring `current` up to date. None if there is nothing new.
+
+        While Redis has no graph at all, as after it lost its data, the last one is kept.
+        """
+        with translated_errors():
+            version, _ = self._fetch([])
+            if version is None or (self.current and self.current.version.id == version.id):
+                return None
+            update = self._follow_feed(self.current, version) if self.current else None
+        if update is None and (snapshot := self.snapshot()):
+            update = Update(snapshot, None)
+        self.current = update.snapshot if update else self.current
+        return update
+
+    def follow(self, interval: float = 0.25) -> Iterator[Update]:
+        """Each update as it comes, for ever. It waits out outages."""
+        while True:
+            with suppress(Outage):
+                if update := self.poll():
+                    yield update
+            time.sleep(interval)
+
+    def _follow_feed(self, start: Snapshot, target: Version) -> Update | None:
+        """None if the feed does not lead there: it was trimmed, or Redis was restored."""
+        concepts, changes, reached = dict(start.concepts), [], start.version
+        fetched: list[str] = []
+        while reached.id != target.id:
+            if (more := self._changes_between(reached, target)) is None:
+                return None
+            changes += more
+            reached = target
+            # What was fetched along with `target` is already of that version.
+            if not (tags := list({change.tag for change in more}.difference(fetched))):
+                break
+            newest, texts = self._fetch(fetched := tags)
+            if newest is None:
+                return None
+            target = newest
+            for tag, text in zip(tags, texts, strict=True):
+                if text:
+                    concepts[tag] = _decode(text)
+                else:
+                    concepts.pop(tag, None)
+        return Update(Snapshot(reached, concepts), changes)
+
+    def _changes_between(self, old: Version, new: Version) -> list[Change] | None:
+        changes, last = [], old.id
+        for _, entry in self._client.xrange(self._keys.changes, old.number + 1, new.number):
+            if entry[b"predecessor"].decode() != last:
+                return None
+            last = entry[b"id"].decode()
+            changes += msgspec.json.decode(entry[b"changes"], type=list[Change])
+        return changes if last == new.id else None
+
+    def _fetch(self, tags: list[str]) -> tuple[Version | None, list[bytes | None]]:
+        version, *texts = self._client.hmget(self._keys.graph, [VERSION_FIELD, *tags])
+        return msgspec.json.decode(version, type=Version) if version else None, texts
+
+
+def _decode(text: bytes) -> Concept:
+    try:
+        return msgspec.json.decode(text, type=Concept)
+    except msgspec.DecodeError as error:
+        raise PlacegraphError(
+            f"A concept is damaged ({error}). Run `placegraph verify --repair`."
+        ) from None

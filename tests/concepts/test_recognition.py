@@ -1,0 +1,118 @@
+import math
+
+import numpy as np
+import pytest
+
+from placegraph.concepts.areas import area_bounds, area_of
+from placegraph.concepts.evaluation import Example, evaluate
+from placegraph.concepts.events import Photo
+from placegraph.concepts.globe import positions_at
+from placegraph.concepts.graph import Concept, Place
+from placegraph.concepts.method import Method
+from placegraph.concepts.recognition import Recognizer
+
+TEN = tuple(range(10))
+
+
+def place(lat=0.0, lon=0.0, metres=1000, users=5):
+    return Place(lat, lon, ((metres**2, 0), (0, metres**2)), users)
+
+
+def concept(*places, features=TEN, users=5, **links):
+    return Concept(
+        users, 5, (5,), 9, bool(places), 5, 1, bool(features), features, places=places, **links
+    )
+
+
+def ask(concepts, categories=(), position=None, scorer="density"):
+    answers = Recognizer(concepts, Method()).recognize(categories, position, scorer)
+    return {answer.tag: answer for answer in answers}
+
+
+@pytest.mark.parametrize("centre", [(0, 0), (60, 10), (-17, 180), (89.999, 30)])
+def test_both_scorers_by_their_formulas_anywhere_on_the_globe(centre):
+    covariance, offset = ((4e6, 1e6), (1e6, 1e6)), np.array([1500.0, -500.0])
+    squared = offset @ np.linalg.inv(covariance) @ offset
+    (position,) = positions_at(centre, offset[None])
+    concepts = {
+        "pier": concept(
+            place(5, 5), Place(*centre, covariance, 8), representatives=("dock", "sea")
+        ),
+        "dock": concept(features=tuple(range(7, 17))),
+        "sea": concept(features=tuple(range(4, 14))),
+    }
+    paper = ask(concepts, TEN, tuple(position), "paper")["pier"]
+    assert (paper.visual, paper.representative, paper.place.users) == (0.6, "sea", 8)
+    assert paper.score == pytest.approx(0.6 * math.exp(-squared / 2), rel=1e-4)
+    assert paper.distance_m == pytest.approx(math.hypot(*offset), abs=0.1)
+
+    density = ask(concepts, TEN, tuple(position))["pier"]
+    assert density.location == pytest.approx(8 / 3**0.25 / (1 + squared / 2), rel=1e-3)
+    assert density.score == pytest.approx(density.location * math.sqrt(1.1))
+
+
+def test_the_paper_drops_scores_below_a_thousandth():
+    concepts = {"pier": concept(place())}
+    assert list(ask(concepts, TEN, (0.033, 0), "paper")) == ["pier"]
+    assert ask(concepts, TEN, (0.034, 0), "paper") == {}
+
+
+@pytest.mark.parametrize("scorer", ["density", "paper"])
+def test_the_candidates_depend_on_what_is_given(scorer):
+    concepts = {
+        "both": concept(place()),
+        "local": concept(place(), features=()),
+        "visual": concept(),
+    }
+    assert list(ask(concepts, (), (0, 0), scorer)) == ["both", "local"]
+    assert list(ask(concepts, TEN, (0, 0), scorer)) == ["both"]
+    assert list(ask(concepts, TEN, None, scorer)) == ["both"]
+    assert ask(concepts, (), None, scorer) == ask({}, TEN, (0, 0), scorer) == {}
+
+
+def test_the_far_side_of_the_globe_is_far():
+    concepts = {"here": concept(place(10, 20)), "antipode": concept(place(-10, -160, users=999))}
+    for position in [(10, 20), (10.01, 20)]:
+        assert next(iter(ask(concepts, (), position))) == "here"
+
+
+def test_near_gives_each_concepts_nearest_place():
+    concepts = {
+        "a": concept(place(0, 0.05), place(0, 0.02)),
+        "b": concept(place(0, -0.01)),
+        "c": concept(place(1, 1)),
+    }
+    found = Recognizer(concepts, Method()).near((0, 0), 10_000)
+    assert [(tag, metres) for tag, _, metres in found] == [("b", 1112), ("a", 2224)]
+
+
+def test_an_areas_bounds_hold_its_positions():
+    cuts = tuple(degrees * 10**6 for degrees in (10, -20, 30, -5, 0, 40, 50))
+    for area, (south, west, north, east) in enumerate(area_bounds(cuts)):
+        assert area_of(cuts, (south + north) * 500_000, (west + east) * 500_000) == area
+
+
+def towns(count, tags):
+    return [
+        Example(f"user{user}", f"day{town}", Photo(town * 10**6 + user, 10**6, tags(town)))
+        for town in range(count)
+        for user in range(40)
+    ]
+
+
+def test_evaluation_on_towns_that_cannot_be_mistaken():
+    examples = towns(4, lambda town: (f"town{town}",))
+    later = [Example(e.user, e.day, Photo(1, 1, ("unseen",))) for e in examples[:3]]
+    result = evaluate(examples + later, Method(), [0.1])
+    assert (result.with_photos, result.tests_a_fold) == (False, 160 / 5)
+    top1 = {name: figures.top1 for name, figures in result.figures.items()}
+    assert top1 == {"density": 1, "paper": 1, "position only": 1, "most popular tag": 0.25}
+    assert result.figures["paper"].concepts_recalled == 1
+
+
+@pytest.mark.parametrize(("tied", "recall"), [(10, 1), (11, 0)])
+def test_a_tie_counts_against_recall(tied, recall):
+    result = evaluate(
+        towns(4, lambda town: tuple(f"t{town}x{n}" for n in range(tied))), Method(), [1]
+    )
+    assert result.figures["density"].recall_at_10 == recall

@@ -1,0 +1,83 @@
+import json
+
+import httpx
+
+from placegraph.cli.sample import Sample
+from support.pictures import photo, with_position
+
+
+def client(url, **options):
+    return httpx.Client(base_url=f"{url}api/", trust_env=False, timeout=60, **options)
+
+
+def tags(response):
+    return [concept["tag"] for concept in response.raise_for_status().json()["concepts"]]
+
+
+def test_concepts_search_and_near(serve):
+    url = serve()
+    api = client(url)
+    assert api.get("status").json()["edges"] == 9
+    assert tags(api.get("concepts?limit=2&offset=1")) == tags(api.get("concepts"))[1:3]
+    assert tags(api.get("search?q=BRIDGE")) == ["bridge", "towerbridge"]
+    assert tags(api.get("search?q=*")) == []
+    assert tags(api.get("near?lat=51.5&lon=-0.1&km=30")) == ["towerbridge", "acecafe"]
+    concept = api.get("concepts/Battery Spencer").json()
+    assert concept["representatives"] == ["bridge"]
+    assert "suspension bridge" in concept["category_names"]
+    for path, status in {
+        "concepts/%23version": 404,
+        "near?lat=nan&lon=0": 422,
+        "recognize?lat=1": 422,
+        "recognize": 422,
+        "recognize?category=1000": 422,
+    }.items():
+        assert api.get(path).status_code == status, path
+
+    assert "/api/near" in api.get(f"{url}openapi.json").json()["paths"]
+    assert "https://" not in api.get(f"{url}docs").text
+
+
+def test_recognition_from_each_kind_of_input(serve, triton_server):
+    api, coffee = client(serve("--triton-url", triton_server.address)), photo("coffee.png")
+    assert tags(api.get("recognize?lat=51.505&lon=-0.075&scorer=paper")) == ["towerbridge"]
+    alone = api.post("recognize", content=coffee)
+    assert (tags(alone)[0], alone.json()["lat"]) == ("caffègreco", None)
+
+    in_rome = with_position(coffee, 41.9056, 12.4815)
+    best = api.post("recognize", content=in_rome).json()["concepts"][0]
+    assert (best["tag"], best["representative"]) == ("caffègreco", "coffee")
+    assert best["distance_m"] < 200 < 1000 * best["visual"]
+    assert tags(api.post("recognize?lat=33.7361&lon=132.4822", content=in_rome))[0] == "aoshima"
+
+    assert "cannot be read" in api.post("recognize", content=b"<html>").json()["detail"]
+    assert api.post("recognize", files={"photo": coffee}).status_code == 415
+    assert api.post("recognize", content=(bytes(1 << 20) for _ in range(65))).status_code == 413
+
+
+def test_changes_come_as_server_sent_events(serve, publish):
+    with client(serve()).stream("GET", "changes") as response:
+        lines = (line for line in response.iter_lines() if line.startswith(("event", "data")))
+        assert (next(lines), json.loads(next(lines)[5:])["version"]) == ("event: reset", 1)
+        publish(Sample(with_photos=False).fifth_upload)
+        assert next(lines) == "event: changes"
+        added = {"tag": "capebyron", "change": "added", "reason": "geospatial and visual"}
+        assert added in json.loads(next(lines)[5:])["changes"]
+
+
+def test_it_is_not_exposed_without_a_token(serve, cli):
+    assert "Give a --token" in cli.run("serve", "--host", "0.0.0.0", code=1).stderr
+    url = serve()
+    assert url.startswith("http://127.0.0.1:")
+    assert client(url, headers={"Host": "rebound.test"}).get("status").status_code == 403
+
+
+def test_with_a_token_every_route_needs_it(serve):
+    url = serve("--token", "sesame")
+    wrong = client(url, headers={"Authorization": "Bearer sesam"})
+    routes = wrong.get(f"{url}openapi.json").json()["paths"] | {"/api/map": ["get"]}
+    for path, methods in routes.items():
+        for method in methods:
+            assert wrong.request(method, url + path[1:]).status_code == 401
+    assert client(url).get("status").status_code == 401
+    assert client(url, headers={"Authorization": "Bearer sesame"}).get("status").status_code == 200

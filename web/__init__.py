@@ -1,0 +1,1 @@
+"""The graph for those outside: the HTTP API, the map page, and the export formats."""

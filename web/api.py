@@ -1,0 +1,209 @@
+"""The HTTP API. Each answer comes from one whole version."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from pydantic import Field
+from sse_starlette import EventSourceResponse
+
+from ..concepts.globe import Position
+from ..concepts.method import CATEGORY_COUNT
+from ..concepts.places import outline
+from ..concepts.recognition import Scorer
+from ..concepts.tags import normalize_tag
+from ..inference.categories import category_names
+from ..inference.policy import MAX_IMAGE_BYTES, TOO_LARGE
+from . import models
+from .live import View
+
+router = APIRouter(prefix="/api")
+
+Lat = Annotated[float, Query(ge=-90, le=90)]
+Lon = Annotated[float, Query(ge=-180, le=180)]
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+Category = Annotated[int, Field(ge=0, lt=CATEGORY_COUNT)]
+
+_UPLOAD_SECONDS = 120
+_PHOTO_BODY = {
+    "requestBody": {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}
+}
+
+
+def _view(request: Request) -> View:
+    view: View | None = request.app.state.live.view
+    if view is None:
+        raise HTTPException(503, "Nothing is published yet.")
+    return view
+
+
+def _position(
+    lat: Annotated[float | None, Query(ge=-90, le=90)] = None,
+    lon: Annotated[float | None, Query(ge=-180, le=180)] = None,
+) -> Position | None:
+    if (lat is None) != (lon is None):
+        raise HTTPException(422, "Give both lat and lon, or neither.")
+    return None if lat is None or lon is None else (lat, lon)
+
+
+Current = Annotated[View, Depends(_view)]
+MaybePosition = Annotated[Position | None, Depends(_position)]
+
+
+@router.get("/status", response_model=models.Status)
+def status(view: Current, request: Request) -> Any:
+    live, site = request.app.state.live, request.app.state.site
+    return {
+        "version": view.version.number,
+        "published_at": view.version.published_at,
+        "current_at": live.current_at,
+        "redis": "unavailable" if live.problem else "ok",
+        "photos": view.version.photos,
+        "concepts": len(view.concepts),
+        "edges": sum(len(concept.representatives) for concept in view.concepts.values()),
+        "tile_url": site.tile_url,
+        "tile_credit": site.tile_credit,
+    }
+
+
+@router.get("/concepts", response_model=models.Listing)
+def concepts(view: Current, limit: Limit = 100, offset: Annotated[int, Query(ge=0)] = 0) -> Any:
+    """All the concepts, those with the most users first."""
+    return _listing(view, view.by_users, offset, limit)
+
+
+@router.get("/search", response_model=models.Listing)
+def search(view: Current, q: Annotated[str, Query(max_length=512)], limit: Limit = 20) -> Any:
+    """Concepts whose tag holds the text, once that is normalised as a tag."""
+    return _listing(view, view.search(q), 0, limit)
+
+
+@router.get("/concepts/{tag}", response_model=models.Concept)
+def concept(view: Current, tag: str) -> Any:
+    """One concept, with its evidence. Any spelling of its tag will do."""
+    tag = tag if tag in view.concepts else normalize_tag(tag[:512])
+    if (found := view.concepts.get(tag)) is None:
+        raise HTTPException(404, "There is no such concept.")
+    return msgspec.to_builtins(found) | {
+        "tag": tag,
+        "version": view.version.number,
+        "category_names": _names(found.categories),
+        "outlines": [outline(place).round(6).tolist() for place in found.places],
+    }
+
+
+@router.get("/near", response_model=models.Near)
+def near(
+    view: Current, lat: Lat, lon: Lon, km: Annotated[float, Query(gt=0)] = 10, limit: Limit = 20
+) -> Any:
+    """Concepts with a place centred within `km`, the nearest first."""
+    found = view.recognizer.near((lat, lon), km * 1000)[:limit]
+    nearby = [{"tag": tag, "place": place, "distance_m": metres} for tag, place, metres in found]
+    return {"version": view.version.number, "concepts": msgspec.to_builtins(nearby)}
+
+
+@router.get("/recognize", response_model=models.Recognition)
+def recognize(
+    view: Current,
+    position: MaybePosition,
+    category: Annotated[list[Category] | None, Query()] = None,
+    scorer: Scorer = "density",
+    limit: Limit = 10,
+) -> Any:
+    """Rank the concepts for a position, for categories worked out elsewhere, or for both."""
+    if not (position or category):
+        raise HTTPException(422, "Give lat and lon, or categories, or POST a photo.")
+    return _recognition(view, category or (), position, scorer, limit)
+
+
+@router.post("/recognize", response_model=models.Recognition, openapi_extra=_PHOTO_BODY)
+async def recognize_photo(
+    view: Current,
+    request: Request,
+    position: MaybePosition,
+    scorer: Scorer = "density",
+    limit: Limit = 10,
+) -> Any:
+    """Rank the concepts for the photo in the body, which is not kept.
+
+    With no position, the photo's EXIF gives one.
+    """
+    state = request.app.state
+    async with state.photo_turns:  # bounds the photos in memory
+        photo = await _read_photo(request)
+        eyes = await state.eyes_for(view.version)
+        query = await eyes.look(photo, position)
+    return await asyncio.to_thread(
+        _recognition, view, query.categories, query.position, scorer, limit
+    )
+
+
+@router.get("/changes", response_class=EventSourceResponse)
+def changes(request: Request) -> EventSourceResponse:
+    """Server-sent events, each with `version`, `id` and `changes`.
+
+    `changes` events list the concepts added, changed and retired, each with its reason. A `reset`
+    event comes first, and again if any were missed: read what you need afresh.
+    """
+
+    async def events() -> AsyncIterator[dict[str, str]]:
+        async for update in request.app.state.live.updates():
+            version = update.snapshot.version
+            data = {"version": version.number, "id": version.id, "changes": update.changes or []}
+            name = "reset" if update.changes is None else "changes"
+            yield {"event": name, "data": msgspec.json.encode(data).decode()}
+
+    return EventSourceResponse(events())
+
+
+@router.get("/map", include_in_schema=False)
+def map_marks(view: Current) -> Response:
+    return Response(view.map_json, media_type="application/json")
+
+
+async def _read_photo(request: Request) -> bytes:
+    if int(request.headers.get("content-length", 0)) > MAX_IMAGE_BYTES:
+        raise HTTPException(413, f"The photo has {TOO_LARGE.detail}.")
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise HTTPException(
+            415, "Send the photo itself as the body, as with curl --data-binary @FILE."
+        )
+    photo = bytearray()
+    try:
+        async with asyncio.timeout(_UPLOAD_SECONDS):
+            async for chunk in request.stream():
+                photo += chunk
+                if len(photo) > MAX_IMAGE_BYTES:
+                    raise HTTPException(413, f"The photo has {TOO_LARGE.detail}.")
+    except TimeoutError:
+        raise HTTPException(408, f"The photo took over {_UPLOAD_SECONDS} s to arrive.") from None
+    return bytes(photo)
+
+
+def _recognition(
+    view: View, categories: Sequence[int], position: Position | None, scorer: Scorer, limit: int
+) -> Any:
+    lat, lon = position or (None, None)
+    answers = view.recognizer.recognize(categories, position, scorer, limit)
+    return {
+        "version": view.version.number,
+        "lat": lat,
+        "lon": lon,
+        "categories": categories,
+        "category_names": _names(categories),
+        "concepts": msgspec.to_builtins(answers),
+    }
+
+
+def _listing(view: View, tags: list[str], offset: int, limit: int) -> Any:
+    some = [
+        {"tag": tag, **msgspec.structs.asdict(view.concepts[tag])}
+        for tag in tags[offset : offset + limit]
+    ]
+    return {"version": view.version.number, "total": len(tags), "concepts": some}
+
+
+def _names(categories: Sequence[int]) -> list[str]:
+    return [category_names()[category] for category in categories]

@@ -1,0 +1,103 @@
+"""The server's copy of the graph, and the clients that wait for it to change."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from functools import cached_property
+
+import msgspec
+
+from ..concepts.areas import area_bounds
+from ..concepts.errors import Outage, PlacegraphError
+from ..concepts.recognition import Recognizer
+from ..concepts.tags import normalize_tag
+from ..state.public import Snapshot
+from ..state.reader import GraphReader, Update
+
+_POLL_SECONDS = 0.25
+_UPDATES_KEPT = 20
+
+log = logging.getLogger(__name__)
+
+
+class View:
+    """One version, with what is derived from it when first asked for."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.version = snapshot.version
+        self.concepts = snapshot.concepts
+
+    @cached_property
+    def recognizer(self) -> Recognizer:
+        return Recognizer(self.concepts, self.version.method)
+
+    @cached_property
+    def by_users(self) -> list[str]:
+        return sorted(self.concepts, key=lambda tag: (-self.concepts[tag].users, tag))
+
+    @cached_property
+    def map_json(self) -> bytes:
+        """All that the page draws before a concept is opened, kept small."""
+        concepts = ((tag, self.concepts[tag]) for tag in self.by_users)
+        marks = [
+            (tag, c.visual, round(p.lat, 5), round(p.lon, 5), p.users)
+            for tag, c in concepts
+            for p in c.places
+        ]
+        return msgspec.json.encode({"areas": area_bounds(self.version.cuts), "marks": marks})
+
+    def search(self, text: str) -> list[str]:
+        """The tag itself, then those that begin with it, then those that hold it."""
+        wanted = normalize_tag(text)
+        found = [tag for tag in self.by_users if wanted in tag] if wanted else []
+        return sorted(found, key=lambda tag: (tag != wanted, not tag.startswith(wanted)))
+
+
+class LiveGraph:
+    def __init__(self, reader: GraphReader) -> None:
+        self.view: View | None = None
+        self.current_at: float | None = None
+        self.problem: str | None = None
+        """Why Redis cannot be read. The last version is served meanwhile."""
+        self._reader = reader
+        self._clients: set[asyncio.Queue[Update]] = set()
+
+    async def follow(self) -> None:
+        while True:
+            await self.poll()
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def poll(self) -> None:
+        try:
+            update = await asyncio.to_thread(self._reader.poll)
+            if update:
+                self._announce(update)
+            self.current_at = await asyncio.to_thread(self._reader.known_current_at)
+        except (Outage, PlacegraphError) as error:
+            if self.problem is None:
+                log.warning("%s", error)
+            self.problem = str(error)
+        else:
+            self.problem = None
+
+    async def updates(self) -> AsyncIterator[Update]:
+        """First the version that there is. A client that falls behind gets such a start again."""
+        queue: asyncio.Queue[Update] = asyncio.Queue(_UPDATES_KEPT)
+        if self.view:
+            queue.put_nowait(Update(Snapshot(self.view.version, self.view.concepts), None))
+        self._clients.add(queue)
+        try:
+            while True:
+                yield await queue.get()
+        finally:
+            self._clients.discard(queue)
+
+    def _announce(self, update: Update) -> None:
+        self.view = View(update.snapshot)
+        for queue in self._clients:
+            if queue.full():
+                while not queue.empty():
+                    queue.get_nowait()
+                queue.put_nowait(Update(update.snapshot, None))
+            else:
+                queue.put_nowait(update)

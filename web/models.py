@@ -1,0 +1,93 @@
+"""What the API answers. These give its OpenAPI description."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class Place(BaseModel):
+    lat: float
+    lon: float
+    covariance_m2: tuple[tuple[float, float], tuple[float, float]] = Field(
+        description="Along (east, north)."
+    )
+    users: int
+
+
+class Summary(BaseModel):
+    tag: str
+    users: int
+    photos: int
+    geospatial: bool
+    visual: bool
+    representatives: list[str]
+
+
+class Listing(BaseModel):
+    version: int
+    total: int
+    concepts: list[Summary]
+
+
+class Related(BaseModel):
+    tag: str
+    users: int = Field(description="Users who put the two on one photo.")
+
+
+class Concept(Summary):
+    version: int
+    area_users: list[int]
+    locality: float
+    classified: int
+    uniformity: float
+    categories: list[int]
+    category_names: list[str]
+    similarities: list[float] = Field(description="To each representative.")
+    represents: list[str]
+    related: list[Related]
+    places: list[Place]
+    outlines: list[list[tuple[float, float]]] = Field(
+        description="Each place's ellipse at two standard deviations, as (lat, lon)."
+    )
+
+
+class Nearby(BaseModel):
+    tag: str
+    place: Place
+    distance_m: float
+
+
+class Near(BaseModel):
+    version: int
+    concepts: list[Nearby]
+
+
+class Answer(BaseModel):
+    tag: str
+    score: float
+    visual: float | None
+    location: float | None
+    place: Place | None
+    distance_m: float | None
+    representative: str | None
+
+
+class Recognition(BaseModel):
+    version: int
+    lat: float | None = Field(description="The position used: as given, or from EXIF.")
+    lon: float | None
+    categories: list[int]
+    category_names: list[str]
+    concepts: list[Answer]
+
+
+class Status(BaseModel):
+    version: int
+    published_at: float
+    current_at: float | None = Field(description="When it was last known to be up to date.")
+    redis: Literal["ok", "unavailable"]
+    photos: int
+    concepts: int
+    edges: int
+    tile_url: str | None
+    tile_credit: str | None
