@@ -25,7 +25,12 @@ def test_a_photo_a_position_and_a_file_of_queries(cli, tmp_path, triton_server):
     ]
     lines = cli.run("recognize", "--file", cli.file(queries), "--json", code=1).stdout.splitlines()
     best = [(x["id"], [c["tag"] for c in x["concepts"][:1]]) for x in map(json.loads, lines)]
-    assert best == [("1", ["skógafoss"]), ("2", ["caffègreco"]), ("3", []), ("rome.jpg", ["caffègreco"])]
+    assert best == [
+        ("1", ["skógafoss"]),
+        ("2", ["caffègreco"]),
+        ("3", []),
+        ("rome.jpg", ["caffègreco"]),
+    ]
 
 
 def test_a_blocked_tag_goes_with_every_link_to_it_and_can_come_back(cli):

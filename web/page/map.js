@@ -9,7 +9,7 @@ const MOST_LABELS = 60;
 
 export class GraphMap {
   #marks = [];
-  #map = L.map("map", { preferCanvas: true, minZoom: 1, maxZoom: 18, zoomSnap: 0.5, worldCopyJump: true });
+  #map = L.map("map", { preferCanvas: true, minZoom: 1, maxZoom: 18, zoomSnap: 0.25, worldCopyJump: true });
   #areas = L.layerGroup().addTo(this.#map);
   #ellipses = L.featureGroup().addTo(this.#map);
   #dots = L.layerGroup().addTo(this.#map);
@@ -53,7 +53,7 @@ export class GraphMap {
     this.#ellipses.clearLayers();
     for (const outline of concept?.outlines ?? []) {
       const color = concept.visual ? BOTH : LOCAL;
-      L.polygon(outline, { color, weight: 2, fillOpacity: 0.12, interactive: false }).addTo(this.#ellipses);
+      L.polygon(outline, { color, weight: 2, smoothFactor: 0, fillOpacity: 0.12, interactive: false }).addTo(this.#ellipses);
     }
     if (fit && concept?.outlines.length) this.#fit(this.#ellipses.getBounds());
   }
@@ -65,7 +65,7 @@ export class GraphMap {
   }
 
   #fit(bounds) {
-    this.#map.fitBounds(bounds.pad(0.15), { maxZoom: 15, animate: false });
+    this.#map.fitBounds(bounds, { padding: [70, 70], maxZoom: 15, animate: false });
   }
 
   // Of the marks that would cover each other, the one with the most users is drawn.
