@@ -89,7 +89,7 @@ services:
     environment:
       PLACEGRAPH_REDIS_URL: redis://redis:6379
       PLACEGRAPH_TRITON_URL: triton:8001
-      PLACEGRAPH_TOKEN: ${PLACEGRAPH_TOKEN:?choose a token for the map page and its API}
+      PLACEGRAPH_TOKEN: ${PLACEGRAPH_TOKEN:-}  # it refuses to start without one
     ports: ["127.0.0.1:8080:8080"]
     read_only: true
     cap_drop: [ALL]

@@ -1,5 +1,6 @@
 """A timm ImageNet-1k network with its own preprocessing, as run by Triton and in process."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -29,7 +30,7 @@ class Network:
         try:
             module = timm.create_model(source, pretrained=True)
         except Exception as error:  # the hub, the disk and timm each have their own
-            cause = " ".join(str(error).split())[:160]
+            cause = textwrap.shorten(str(error), 200)
             raise ModelUnavailable(
                 f"The weights of {name} cannot be had ({type(error).__name__}: {cause}). "
                 "Use --model to name another timm ImageNet-1k model, such as "

@@ -49,7 +49,8 @@ class InvalidEvent(Exception):
 
 
 class _Extras(msgspec.Struct):
-    id: str | int | None = None
+    user: object = None
+    id: object = None
     taken: object = None
 
 
@@ -99,6 +100,15 @@ def parse_query(
         degrees,
         _image(body),
     )
+
+
+def user_of(line: bytes) -> str:
+    """The user of a line that may be invalid, or "" if not even that can be read."""
+    try:
+        _check_size(line)
+        return _identifier("user", _decode(_EXTRAS, line).user)
+    except InvalidEvent:
+        return ""
 
 
 def day_taken(line: bytes) -> str:
@@ -156,7 +166,7 @@ def _decode(decoder: msgspec.json.Decoder[T], line: bytes) -> T:
         raise InvalidEvent("json", "the text is not UTF-8") from None
 
 
-def _identifier(field: str, value: str | int | None) -> str:
+def _identifier(field: str, value: object) -> str:
     text = "" if value is None else str(value)
     if not text:
         raise InvalidEvent("field", f"`{field}` is missing or empty")

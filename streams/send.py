@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from .cluster import Cluster, kafka_errors
-from .events import InvalidEvent, check_event, check_limit, is_skipped
+from .events import InvalidEvent, check_event, check_limit, is_skipped, user_of
 from .files.row import Row
 from .ingest import OnReject
 
@@ -35,26 +35,30 @@ class Sender:
         by_user, invalid = self._sort(rows)
         limit = min(_BYTES_A_RECORD, self._largest)
         records = [
-            (user.encode(), value)
+            (user.encode() or None, value)
             for user, lines in by_user.items()
-            for value in _pack(lines, limit)
+            for value in (_pack(lines, limit) if user else lines)
         ]
         with kafka_errors():
             sent = [
                 self._producer.send(self._topic, value, key, timestamp_ms=self._now_ms)
-                for key, value in [*records, *((None, line) for line in invalid)]
+                for key, value in records
             ]
             for future in sent:
                 future.get()
-        self.events += sum(map(len, by_user.values()))
-        self.invalid += len(invalid)
+        self.events += sum(map(len, by_user.values())) - invalid
+        self.invalid += invalid
         self.records += len(sent)
 
     def close(self) -> None:
         self._producer.close(timeout=5)
 
-    def _sort(self, rows: Iterable[Row]) -> tuple[dict[str, list[bytes]], list[bytes]]:
-        by_user, invalid = defaultdict(list), []
+    def _sort(self, rows: Iterable[Row]) -> tuple[dict[str, list[bytes]], int]:
+        """The lines of each user, and how many are invalid.
+
+        An invalid line stays among its user's, so that it has its right place if it is replayed.
+        """
+        by_user, invalid = defaultdict(list), 0
         for row in rows:
             try:
                 check_limit("bytes that the topic takes in a record", len(row.line), self._largest)
@@ -66,7 +70,8 @@ class Sender:
                 if row.problem or len(row.line) > self._largest:
                     self.unsent += 1
                 else:
-                    invalid.append(row.line)
+                    by_user[user_of(row.line)].append(row.line)
+                    invalid += 1
         return by_user, invalid
 
 

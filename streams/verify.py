@@ -16,7 +16,7 @@ from ..concepts import batch
 from ..concepts.graph import Concept, Graph
 from ..state.audit import Audit, Difference
 from ..state.floor import require_whole
-from ..state.published import Published, place_index, read_published
+from ..state.published import Published, is_current, place_index, read_published, read_version
 from ..state.store import Store
 from .refresh_loop import RefreshLoop, settle
 from .refresher import Pace
@@ -31,6 +31,9 @@ class Report(Struct, frozen=True):
 
 def verify(store: Store, repair: bool = False) -> Report:
     """With `repair`, the differences are mended as well as named, and the graph republished."""
+    version = read_version(store)
+    if not store.has_refresher() and not (version and is_current(version, store, store.statuses())):
+        settle(store)  # first, since the areas cannot be re-cut once writes are held back
     while (report := _try_to_verify(store, repair)) is None:
         settle(store)
     if repair and report.differences:

@@ -8,7 +8,7 @@ from ..settings import Settings, json_flag, with_settings
 from ..wiring import opened_store
 
 
-@click.command()
+@click.command(short_help="Keep tags from ever being published.")
 @click.argument("tags", metavar="[TAG]...", nargs=-1)
 @click.option("--remove", is_flag=True, help="Take these tags off the list.")
 @json_flag

@@ -8,7 +8,7 @@ from ..settings import Group, Settings, json_flag, with_settings
 from ..wiring import opened_store
 
 
-@click.command()
+@click.command(short_help="Show or change the store's thresholds and model.")
 @json_flag
 @with_settings(Group.MODEL, Group.THRESHOLDS)
 def configure(settings: Settings, as_json: bool) -> None:

@@ -25,7 +25,7 @@ from .ingest import ingest_files
 from .status import describe_graph
 
 
-@click.command()
+@click.command(short_help="Run the whole job on a built-in sample.")
 @click.option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),

@@ -8,7 +8,7 @@ from ..settings import Settings, json_flag, with_settings
 from .worker import WORKER_GROUPS
 
 
-@click.command()
+@click.command(short_help="Check each service, and say how to mend it.")
 @json_flag
 @with_settings(*WORKER_GROUPS)
 def doctor(settings: Settings, as_json: bool) -> None:

@@ -23,7 +23,7 @@ from ..wiring import opened_eyes
 _IMAGES_AT_ONCE = 16
 
 
-@click.command()
+@click.command(short_help="Measure recognition on files of uploads.")
 @with_files
 @click.option(
     "--paper-bandwidth",

@@ -21,7 +21,7 @@ from ..wiring import opened_eyes, published_snapshot
 _QUERIES_AT_ONCE = 16
 
 
-@click.command()
+@click.command(short_help="Rank the concepts for a photo or a position.")
 @click.argument("photo", required=False)
 @click.option("--lat", type=click.FloatRange(-90, 90), help="[default: from the photo's EXIF]")
 @click.option("--lon", type=click.FloatRange(-180, 180))

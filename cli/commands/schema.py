@@ -5,7 +5,7 @@ import click
 from ...streams.schema import json_schema
 
 
-@click.command()
+@click.command(short_help="Print the JSON Schema of an event.")
 def schema() -> None:
     """Print the JSON Schema of an event, for producers to validate against.
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ...streams.send import Sender
 
 
-@click.command()
+@click.command(short_help="Send files of events to Kafka.")
 @with_files
 @click.option(
     "--check", is_flag=True, help="Only validate. Needs no Kafka, and fails if any row is bad."

@@ -14,7 +14,7 @@ from ..wiring import extra, opened_eyes, redis_url
 PORT = 8080
 
 
-@click.command()
+@click.command(short_help="Serve the map page and the HTTP API.")
 @option("host", help="Address to listen on. Any but loopback needs --token.  [default: 127.0.0.1]")
 @option("port", type=click.IntRange(0, 65535), help=f"0 takes any free one.  [default: {PORT}]")
 @option("token", help="The bearer token that requests must carry. Prefer the variable.")

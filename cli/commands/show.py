@@ -17,7 +17,7 @@ _PLACES_SHOWN = 5
 _LINKS = ("representatives", "similarities", "represents", "related", "places")
 
 
-@click.command()
+@click.command(short_help="Show one tag's evidence.")
 @click.argument("tag")
 @json_flag
 @with_settings()

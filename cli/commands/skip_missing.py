@@ -5,7 +5,7 @@ from ..settings import Group, Settings, with_settings
 from ..wiring import opened_cluster, opened_store
 
 
-@click.command()
+@click.command(short_help="Give up on events that are gone for good.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @with_settings(Group.KAFKA)
 def skip_missing(settings: Settings, yes: bool) -> None:

@@ -13,7 +13,7 @@ from ..wiring import opened_cluster, opened_store
 _SECONDS_WITHOUT_A_WORKER = 60
 
 
-@click.command()
+@click.command(short_help="Show lag, freshness and sizes.")
 @click.option("--wait", is_flag=True, help="Wait until the graph is settled.")
 @click.option(
     "--timeout", type=float, default=float("inf"), help="Fail after waiting so many seconds."

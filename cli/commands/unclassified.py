@@ -18,7 +18,7 @@ from ..wiring import COMMAND_PATIENCE_SECONDS, opened_pipeline, opened_store
 _AT_ONCE = 200
 
 
-@click.command()
+@click.command(short_help="List photos whose image could not be had.")
 @click.option("--retry", is_flag=True, help="First try them all again, even those given up on.")
 @json_flag
 @with_settings(Group.MODEL, Group.IMAGES, Group.IMAGE_ROOT)

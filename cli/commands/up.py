@@ -26,7 +26,7 @@ S = TypeVar("S", bound=Server)
 log = logging.getLogger(__name__)
 
 
-@click.command()
+@click.command(short_help="Run Kafka, Redis, Triton and a worker here.")
 @click.option(
     "--kafka-port",
     type=click.IntRange(0, 65535),

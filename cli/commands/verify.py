@@ -9,7 +9,7 @@ from ..settings import Settings, json_flag, with_settings
 from ..wiring import opened_store
 
 
-@click.command()
+@click.command(short_help="Check the counters and graph against the photos.")
 @click.option("--repair", is_flag=True, help="Mend what differs, republish, and check again.")
 @json_flag
 @with_settings()

@@ -25,7 +25,7 @@ WORKER_GROUPS = tuple(Group)
 log = logging.getLogger(__name__)
 
 
-@click.command()
+@click.command(short_help="Run a Faust worker.")
 @with_settings(*WORKER_GROUPS)
 def worker(settings: Settings) -> None:
     """Run a Faust worker: apply the stream, and take turns at publishing the graph.

@@ -1,5 +1,6 @@
 """CSV and TSV with a header."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -52,7 +53,7 @@ def _find_header(head: list[str], reading: Reading) -> tuple[int, str, list[str]
             score = (len(find_columns(cells, reading)), -number, len(cells))
             if len(cells) > 1 and (found is None or score > best):
                 best, found = score, (number, delimiter, cells)
-    if found is None or "\0" in "".join(found[2]):
+    if found is None or re.search("[\0-\b]", "".join(found[2])):
         first = next((line.strip() for line in head if line.strip()), "")
         raise Unreadable(f"is not JSON, CSV, TSV or Parquet. It begins {first[:40]!a}.")
     return found

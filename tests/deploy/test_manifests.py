@@ -1,7 +1,6 @@
 """No container runs here. The files are checked by their own tools, and against the code."""
 
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -29,8 +28,7 @@ def tool(name, *arguments):
         for path in conda_package(name).rglob(name)
         if path.parent.name in ("bin", "cli-plugins") and not path.is_symlink()
     )
-    env = os.environ | {"PLACEGRAPH_TOKEN": "for-the-test"}
-    return subprocess.check_output([program, *arguments], env=env, text=True)
+    return subprocess.check_output([program, *arguments], text=True)
 
 
 def instructions(image):

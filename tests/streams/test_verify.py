@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from placegraph.state.keys import user_key
+from placegraph.state.published import read_snapshot
 from placegraph.state.store import Store
 from placegraph.state.writer import Writer
 from placegraph.streams.refresh_loop import RefreshLoop
@@ -67,3 +68,9 @@ def test_no_false_alarm_while_events_flow_and_areas_move(store):
     assert [report.differences for report in reports] == [[]] * 5
     assert reports[-1].photos > reports[0].photos
     assert reports[-1].concepts == 4
+
+
+def test_a_store_that_was_never_published_is_settled_first(store):
+    write(store, *EVENTS)
+    assert verify(store).differences == []
+    assert read_snapshot(store).graph == graph_of(EVENTS)

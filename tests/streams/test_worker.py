@@ -68,8 +68,7 @@ def test_a_mended_dead_letter_keeps_its_place_in_the_order(stream):
     stream.cli.start_worker()
     bad = [row("ana", id, lat=378) for id in ("kept", "deleted", "edited")]
     later = [{"op": "delete", "user": "ana", "id": "deleted"}, row("ana", "edited", ["later"])]
-    assert stream.cli.json("send", stream.cli.file(bad), code=1)["rejected"] == 3
-    stream.cli.run("send", stream.cli.file(later))
+    assert stream.cli.json("send", stream.cli.file(bad + later))["rejected"] == 3
     stream.settle()
     assert "outside -90 to 90" in stream.cli.run("dead-letters", "list").stdout
     assert stream.cli.json("dead-letters", "replay", code=1) == {"rejected": 3}
