@@ -8,7 +8,7 @@ from .method import Method
 
 def uniformity(categories: Mapping[int, int], classified: int) -> float:
     """The share of the classified photos that have the most frequent category."""
-    return max(categories.values()) / classified if classified else 0.0
+    return max(categories.values(), default=0) / classified if classified else 0.0
 
 
 def features(categories: Mapping[int, int], method: Method) -> tuple[int, ...]:

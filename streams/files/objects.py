@@ -1,7 +1,7 @@
 """Rows that come as objects, from JSON or Parquet, under the contract's names or others'."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import msgspec
 from ..events import InvalidEvent
 from .cells import to_event
 from .columns import NAMES, find_columns, require_columns
-from .row import Reading, Row
+from .row import Reading, Row, take_sample
 from .tag_cells import guess_separator
 
 Item = tuple[int | str, Any, bytes | None]
@@ -23,7 +23,7 @@ def read_objects(
     path: Path, items: Iterator[Item], reading: Reading, sample_size: int
 ) -> Iterator[Row]:
     mapper = _Mapper(reading)
-    sample = list(islice(items, sample_size))
+    sample = take_sample(items, lambda item: len(item[2] or b""), sample_size)
     separator = mapper.study(item for _, item, _ in sample if isinstance(item, dict))
     for place, item, line in chain(sample, items):
         if not isinstance(item, dict) or (line and mapper.is_event(item)):

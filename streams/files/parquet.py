@@ -7,7 +7,7 @@ from typing import IO
 from .objects import read_objects
 from .row import Reading, Row, Unreadable
 
-_ROWS_AT_ONCE = 256  # a row may hold an image
+_ROWS_AT_ONCE = 64  # a row may hold an image
 
 
 def read_parquet(path: Path, data: IO[bytes], reading: Reading) -> Iterator[Row]:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import AsyncIterator, Generator, Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -16,9 +16,9 @@ from .json_files import read_json
 from .parquet import read_parquet
 from .photos import SUFFIXES, read_photos
 from .read_ahead import ReadAhead
-from .row import STDIN, Reading, Row, Unreadable, name_of
+from .row import SAMPLE_ROWS, STDIN, Reading, Row, Unreadable, name_of, take_sample
 from .source import READ_ERRORS, as_text, decompressed, lines_of, open_raw
-from .tables import SAMPLE_ROWS, read_table
+from .tables import read_table
 
 _ROWS_TO_CONDEMN = 10
 _JSON = re.compile(r'\A\s*(\{|\[\s*[{\]])|^\{\s*".*\}$', re.MULTILINE)
@@ -103,7 +103,7 @@ def _read_file(path: Path, data: io.BufferedReader, reading: Reading) -> Iterato
 
 def _vetted(rows: Iterator[Row], sample_size: int, reading: Reading) -> Iterator[Row]:
     """Refuse a file whose first rows show that it is being misread."""
-    sample = list(islice(rows, sample_size))
+    sample = take_sample(rows, lambda row: len(row.line), sample_size)
     problems = []
     for row in sample:
         try:
@@ -123,7 +123,7 @@ def _refuse_if_swapped(sample: Sequence[Row]) -> None:
         with suppress(ValueError, TypeError, KeyError, RecursionError, OverflowError):
             event = msgspec.json.decode(row.line)
             beyond_90.update(axis for axis in ("lat", "lon") if 90 < abs(float(event[axis])) <= 180)
-    if beyond_90["lat"] >= max(2, len(sample) / 50) and not beyond_90["lon"]:
+    if beyond_90["lat"] >= max(3, len(sample) / 20) and not beyond_90["lon"]:  # not just typos
         raise Unreadable(
             f"seems to have latitude and longitude swapped: {beyond_90['lat']:,} of its first "
             f"{len(sample):,} rows have a latitude beyond 90, and none a longitude. "

@@ -1,13 +1,18 @@
 """What every reader gives, and what it can be told."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..events import InvalidEvent
 
 STDIN = Path("-")
+
+SAMPLE_ROWS = 1000
+_SAMPLE_BYTES = 32 << 20  # rows may hold images
+
+T = TypeVar("T")
 
 
 class Row(NamedTuple):
@@ -48,3 +53,14 @@ class Unreadable(Exception):
 
 def name_of(path: Path) -> str:
     return "stdin" if path == STDIN else str(path)
+
+
+def take_sample(rows: Iterator[T], size_of: Callable[[T], int], most: int = SAMPLE_ROWS) -> list[T]:
+    """The first rows, by which a file is judged."""
+    sample, size = [], 0
+    for row in rows:
+        sample.append(row)
+        size += size_of(row)
+        if len(sample) == most or size > _SAMPLE_BYTES:
+            break
+    return sample

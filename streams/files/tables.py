@@ -9,12 +9,10 @@ from ..events import InvalidEvent
 from .cells import to_event
 from .columns import REQUIRED, find_columns, require_columns, require_distinct
 from .delimited import DELIMITERS, cells_of, read_records
-from .row import Reading, Row, Unreadable
+from .row import Reading, Row, Unreadable, take_sample
 from .source import as_bytes
 from .tag_cells import guess_separator
 from .yfcc import find_layout, read_yfcc
-
-SAMPLE_ROWS = 1000
 
 _LINES_BEFORE_A_HEADER = 50
 
@@ -30,7 +28,7 @@ def read_table(path: Path, lines: Iterator[str], reading: Reading) -> Iterator[R
     require_distinct(header, columns)
 
     records = read_records(enumerate(chain(head[start + 1 :], lines), start + 2), delimiter)
-    sample = list(islice(records, SAMPLE_ROWS))
+    sample = take_sample(records, lambda record: len(record[1]))
     index = columns.get("tags", len(header))
     separator = reading.tag_separator or guess_separator(
         cells[index] for _, _, cells in sample if isinstance(cells, list) and index < len(cells)

@@ -202,7 +202,7 @@ def test_a_line_before_json_lines_costs_only_itself(read):
             lines([{"id": 1, "user": "a", "x": 1, "y": 2, "tags": ["a"]}] * 10),
             "no column for lat, lon",
         ),
-        (HEADER + "1,a,-120,40,x\n2,a,-110,40,x\n3,a,-80,40,x\n", "swapped"),
+        (HEADER + "1,a,-120,40,x\n2,a,-110,40,x\n" * 2 + "3,a,-80,40,x\n", "swapped"),
         (HEADER + "3.20E+09,a,1,1,x\n" * 10, "rounded"),
         ('{"stat": "fail", "code": 100, "message": "Invalid API Key"}', "Invalid API Key"),
         (json.dumps(ITEMS)[:-9], "not valid JSON"),
@@ -227,3 +227,8 @@ def test_the_public_layouts_give_one_graph(shared):
                 read_events(path)
         else:
             assert graph_of(read_events(path)) == clean, path
+
+
+def test_two_impossible_latitudes_are_bad_rows_and_not_a_swap(read):
+    events = read(HEADER + "1,a,91,2,x\n2,a,95,2,x\n3,a,48,2,x\n")
+    assert [isinstance(event, str) for event in events] == [True, True, False]
