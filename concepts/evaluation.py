@@ -24,7 +24,7 @@ from .places import find_places
 from .recognition import Recognizer, Scorer
 
 FOLDS = 5
-PAPER_BANDWIDTHS_KM = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000)
+PAPER_BANDWIDTHS_KM = (0.001, 0.01, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000)
 
 _TESTS_FOR_A_CONCEPT = 5
 

@@ -34,8 +34,8 @@ INLINE = "inline:"
 REASONS = ("json", "field", "position", "time", "limit")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 
 T = TypeVar("T")
 
@@ -145,9 +145,16 @@ def parse_time(value: str | float) -> int:
 def _check_size(line: bytes) -> None:
     check_limit("bytes in an event", len(line), MAX_EVENT_BYTES)
     if line.count(b"[") + line.count(b"{") > MAX_NESTING:
-        brackets = _JSON_STRING.sub(b"", line).translate(None, _NOT_BRACKETS)
-        depths = np.cumsum(np.where(np.isin(np.frombuffer(brackets, np.uint8), list(b"[{")), 1, -1))
-        check_limit("levels of nesting", int(depths.max(initial=0)), MAX_NESTING)
+        check_limit("levels of nesting", _depth(line), MAX_NESTING)
+
+
+def _depth(line: bytes) -> int:
+    """How deep its brackets go outside strings, found without recursion or a loop in Python."""
+    unescaped = line.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(unescaped.translate(_BRACES_AS_BRACKETS, _NOT_MARKS), np.uint8)
+    outside = marks[~np.logical_xor.accumulate(marks == ord('"'))]
+    steps = (outside == ord("[")).astype(np.int8) - (outside == ord("]"))
+    return int(steps.cumsum(dtype=np.int32).max(initial=0))
 
 
 def check_limit(what: str, found: int, limit: int) -> None:

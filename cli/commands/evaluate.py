@@ -31,7 +31,7 @@ _IMAGES_AT_ONCE = 16
     multiple=True,
     default=PAPER_BANDWIDTHS_KM,
     metavar="KM",
-    help="Bandwidths to try for the paper's scorer. Repeatable.  [default: 0.1 to 3000]",
+    help="Bandwidths to try for the paper's scorer. Repeatable.  [default: 0.001 to 3000]",
 )
 @json_flag
 @with_settings(Group.MODEL, Group.IMAGES, Group.THRESHOLDS)
