@@ -137,7 +137,9 @@ class Recognizer:
         u, v, cosine = np.einsum("k,akn->an", point, self._axes)
         # The offsets go as the sine of the angle. At the antipode itself they are 0 / 0.
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.where(cosine > -1 + 1e-9, (u * u + v * v) * 2 / (1 + cosine), np.inf)
+            squared: Floats = (u * u + v * v) * 2 / (1 + cosine)
+        squared[cosine <= -1 + 1e-9] = np.inf
+        return squared
 
     def _index_features(self, concepts: Mapping[str, Concept]) -> None:
         """Columns are the candidates, then representatives that are not candidates."""
