@@ -64,7 +64,11 @@ def kafka_errors() -> Iterator[None]:
         cause = _failure.cause if isinstance(error, errors.KafkaTimeoutError) else None
         if isinstance(cause or error, _FAULTS):
             raise PlacegraphError(f"Kafka refused: {cause or error}") from None
-        raise Outage("Kafka", f"{error} ({cause})" if cause else error) from error
+        text = f"{error} ({cause})" if cause else str(error)
+        if "bootstrap" in text and "ECONNREFUSED" not in text:
+            # A broker hangs up on a failed login, and its reason does not always get through.
+            text += ". A wrong password, or wrong TLS or SASL settings, can also cause this"
+        raise Outage("Kafka", text) from error
 
 
 def partition_name(topic: str, partition: int) -> str:
