@@ -38,7 +38,7 @@ GUARDS = [
         "            try:\n",
         "            self._source.written |= {p: s[1] for p, s in parsed.spans.items()}\n"
         "            try:\n",
-        "test_while_redis_is_full",
+        "test_a_triton_outage_leaves",
     ),
     Guard(
         "an agent that raises is restarted, and goes on",

@@ -86,7 +86,8 @@ def test_a_triton_outage_leaves_no_photo_unclassified(stream, triton_runs_here, 
         faults.kill(triton)
         stream.send([row(user, image="photo.jpg") for user in range(6)])
         until_waiting_for("Triton", worker)
-        assert stream.cli.json("status")["photos"] == 0
+        until(lambda: worker.port.metric("classifier_batch_images_count") >= 6)  # several tries
+        assert (stream.cli.json("status")["photos"], stream.committed()) == (0, 0)
         faults.revive(triton)
         assert stream.settle()["unclassified"] == 0
     assert (stream.store.counts("bridge").classified, stream.dead_letters()) == (6, [])
