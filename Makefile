@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := $(sort $(shell find cli concepts inference state streams web -type f -not -path '*/__pycache__/*'))
 
-.PHONY: demo test lint chaos fuzz guards install FORCE
+.PHONY: demo test lint bench chaos fuzz guards install FORCE
 
 demo: install
 	@$(BIN)/placegraph demo
@@ -17,6 +17,9 @@ lint: install
 	$(BIN)/lint-imports
 
 # Long runs. CI has a short chaos run in `make test`.
+bench: install
+	@PYTHONPATH=benchmarks:tests $(BIN)/python -P -m speed $(ARGS)
+
 chaos: install
 	PYTHONPATH=tests $(BIN)/python -P -m chaos $(ARGS)
 

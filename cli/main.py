@@ -54,11 +54,16 @@ def placegraph(context: click.Context, log_level: str) -> None:
     set_up_logging(log_level, timestamps=context.invoked_subcommand == "worker")
 
 
+def collect_garbage_rarely() -> None:
+    """Batches make millions of objects and hardly any cycles."""
+    gc.set_threshold(100_000)
+
+
 def main() -> None:
     # A shell starts background jobs with SIGINT ignored. Both signals end us the tidy way.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    gc.set_threshold(100_000)  # batches make millions of objects and hardly any cycles
+    collect_garbage_rarely()
     try:
         sys.exit(placegraph.main(prog_name="placegraph", standalone_mode=False))
     except click.ClickException as error:

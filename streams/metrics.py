@@ -43,6 +43,7 @@ DEPENDENCY_UP = Gauge("placegraph_dependency_up", "0 while a service is waited f
 HEALTHY = Gauge("placegraph_healthy", "0 if this worker has silently stopped, as in /healthz.")
 
 REFRESHING = Gauge("placegraph_refreshing", "1 in the worker that is the refresher.")
+REFRESHER_CPU = Counter("placegraph_refresher_cpu_seconds", "CPU time of the refresher's thread.")
 AREA_DRIFT = Gauge(
     "placegraph_area_drift_ratio", "Share of photos changed since the last re-cut (refresher only)."
 )

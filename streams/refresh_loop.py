@@ -34,6 +34,7 @@ class RefreshLoop:
         self._pace = pace
         self._lease = Lease(store.connection, [store.keys.lease])
         self._refresher: Refresher | None = None
+        self._cpu = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -56,7 +57,7 @@ class RefreshLoop:
     def turn(self) -> None:
         """Refresh once, unless another process is the refresher."""
         refresher, self._refresher = self._refresher, None  # kept only if the round ends well
-        store = self._store
+        store, self._cpu = self._store, time.thread_time()
         store.reload_settings()
         self.is_leading = self._lease.take()
         metrics.REFRESHING.set(self.is_leading)
@@ -68,7 +69,7 @@ class RefreshLoop:
         try:
             if refresher is None or refresher.is_cluttered or refresher.method != store.method:
                 del refresher  # its memory goes before the new one's comes
-                refresher = Refresher(store, self._lease.token, self._pace, self._check_stop)
+                refresher = Refresher(store, self._lease.token, self._pace, self._progress)
             began = time.monotonic()
             if refresher.refresh(began):
                 metrics.STAGE_SECONDS.labels("refresh").observe(time.monotonic() - began)
@@ -76,12 +77,19 @@ class RefreshLoop:
         except (Diverged, Fenced):
             log.info("The store changed behind the refresher, which starts again from the photos")
             return
+        finally:
+            self._count_cpu()
         metrics.AREA_DRIFT.set(refresher.drift)
         self._refresher = refresher
 
-    def _check_stop(self) -> None:
+    def _progress(self) -> None:
+        self._count_cpu()
         if self.stop.is_set():
             raise _Stopped
+
+    def _count_cpu(self) -> None:
+        before, self._cpu = self._cpu, time.thread_time()
+        metrics.REFRESHER_CPU.inc(self._cpu - before)
 
 
 def settle(store: Store) -> Version:

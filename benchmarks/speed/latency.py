@@ -1,0 +1,76 @@
+"""From a line written to `placegraph send -` until a reader sees a version that covers it."""
+
+import time
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+from confluent_kafka import Consumer, TopicPartition
+
+from placegraph.state.public import Version
+from placegraph.state.published import read_version
+from placegraph.streams.cluster import partition_name
+
+from .generator import Upload
+from .rig import Rig
+
+_TICKS_A_SECOND = 50
+
+Seen = list[tuple[float, Version]]
+
+
+def measure_latency(rig: Rig, uploads: list[Upload], rate: int) -> Iterator[tuple[str, str]]:
+    starts = {partition: extent.end for partition, extent in rig.cluster.extents(rig.name).items()}
+    due, seen = _stream(rig, uploads, rate)
+    covered = {name: [version.offsets[name] for _, version in seen] for name in seen[0][1].offsets}
+    sent, visible = np.array(
+        [
+            (due[photo_id], seen[bisect_right(covered[partition], offset)][0])
+            for photo_id, partition, offset in _read_back(rig, starts, len(uploads))
+        ]
+    ).T
+    median, p99, worst = np.percentile(visible - sent, [50, 99, 100])
+    name = f"from `send` to visible at {rate} a second: median, p99, worst"
+    yield name, f"{median:.1f} s; {p99:.1f} s; {worst:.1f} s"
+    during = [
+        (visible - sent)[(sent <= after) & (visible >= before)].max()
+        for (before, old), (after, new) in pairwise(seen)
+        if old.cuts != new.cuts and after <= sent.max()
+    ]
+    yield f"the worst during a re-cut, of which there were {len(during)}", f"{max(during):.1f} s"
+
+
+def _stream(rig: Rig, uploads: list[Upload], rate: int) -> tuple[dict[str, float], Seen]:
+    """An upload's clock starts when it is due, so a producer that is held up hides nothing."""
+    send, wanted = rig.start(rig.command("send", "-")), rig.photos() + len(uploads)
+    time.sleep(3)  # for it to start
+    due: dict[str, float] = {}
+    seen: Seen = []
+    began, pipe = time.monotonic(), send.process.stdin
+    while not seen or seen[-1][1].photos < wanted:
+        for upload in uploads[len(due) : int((time.monotonic() - began) * rate)]:
+            due[upload["id"]] = began + len(due) / rate
+            pipe.write(msgspec.json.encode(upload) + b"\n")
+        pipe.flush()
+        version = read_version(rig.store)
+        if not seen or version != seen[-1][1]:
+            seen.append((time.monotonic(), version))
+        time.sleep(1 / _TICKS_A_SECOND)
+    pipe.close()
+    send.finish()
+    rig.wait_until_settled()
+    return due, [*seen, (time.monotonic(), read_version(rig.store))]
+
+
+def _read_back(rig: Rig, starts: dict[int, int], count: int) -> Iterator[tuple[str, str, int]]:
+    """Where in the topic each upload went."""
+    consumer = Consumer({"bootstrap.servers": rig.brokers, "group.id": "latency"})
+    consumer.assign([TopicPartition(rig.name, *start) for start in starts.items()])
+    while count:
+        for record in consumer.consume(1000, 1):
+            for event in msgspec.json.Decoder().decode_lines(record.value()):
+                count -= 1
+                yield event["id"], partition_name(rig.name, record.partition()), record.offset()
+    consumer.close()
