@@ -12,19 +12,19 @@ MAX_PIXELS = 256_000_000
 
 # Photo formats only: some of Pillow's other readers hand the bytes to an outside program.
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "GIF", "BMP")
-_DRAFT_SIDE = 1200  # a huge JPEG is decoded at a fraction of its size, but no smaller than this
-_MAX_ASPECT = 16
+MAX_ASPECT = 16
 
 register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 
-def decode(data: bytes) -> Image.Image | ImageFailure:
+def decode(data: bytes, least_side: int) -> Image.Image | ImageFailure:
+    """A large JPEG is decoded at a half, quarter or eighth, with no side below `least_side`."""
     try:
         picture = Image.open(io.BytesIO(data), formats=FORMATS)
         if picture.width * picture.height > MAX_PIXELS:
             raise Image.DecompressionBombError
-        picture.draft("RGB", (_DRAFT_SIDE, _DRAFT_SIDE))
+        picture.draft("RGB", (least_side, least_side))
         picture.load()
         with suppress(Exception):  # broken metadata is no reason to lose good pixels
             ImageOps.exif_transpose(picture, in_place=True)
@@ -39,7 +39,7 @@ def decode(data: bytes) -> Image.Image | ImageFailure:
 
 def _trim(picture: Image.Image) -> Image.Image:
     """Keep the middle of a long strip. Only that is classified, and scaling it all is costly."""
-    width, height = (min(side, _MAX_ASPECT * min(picture.size)) for side in picture.size)
+    width, height = (min(side, MAX_ASPECT * min(picture.size)) for side in picture.size)
     if (width, height) == picture.size:
         return picture
     left, top = (picture.width - width) // 2, (picture.height - height) // 2

@@ -22,13 +22,13 @@ class EmbeddedClassifier:
     def load(self) -> "Network":
         if self._network is None:
             try:
-                from .network import Network
+                from .tuned import load_network
             except ModuleNotFoundError as error:
                 raise ModelUnavailable(
                     f"Classifying images in this process needs {error.name}. Install the model "
                     "extra (pip install '.[model]' in a checkout), or give --triton-url."
                 ) from None
-            self._network = Network.load(self._model)
+            self._network = load_network(self._model)
         return self._network
 
     async def classify(self, images: Sequence[bytes], top: int) -> Answer:

@@ -1,5 +1,6 @@
 """A timm ImageNet-1k network with its own preprocessing, as run by Triton and in process."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,22 +10,32 @@ import timm
 import torch
 from timm.data.config import resolve_model_data_config
 from timm.data.transforms_factory import create_transform
+from torchvision.transforms import Normalize
 
 from ..concepts.events import ImageFailure, Look
 from ..concepts.method import CATEGORY_COUNT
 from .classifier import ModelUnavailable
 from .decode import decode
 
+_IMAGES_A_PASS = 16  # more only take memory on a CPU
+_OVERSAMPLING = (
+    2  # a large JPEG is decoded at no less than this many times the size it is scaled to
+)
+
 
 class Network:
-    def __init__(self, module: torch.nn.Module, device: str | None = None) -> None:
-        self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        config: dict[str, Any] = resolve_model_data_config(module)  # type: ignore[no-untyped-call]
-        self._transform = create_transform(**config)
+    """In full precision, with Pillow's decoding and timm's transform. tuned.py is for GPUs."""
+
+    def __init__(self, module: torch.nn.Module, device: str = "cpu") -> None:
+        self.device = torch.device(device)
+        self.config: dict[str, Any] = resolve_model_data_config(module)  # type: ignore[no-untyped-call]
+        self.resize_and_crop = create_transform(**self.config, normalize=False)
+        self._normalize = Normalize(self.config["mean"], self.config["std"])
+        self._side = math.ceil(max(self.config["input_size"]) / self.config["crop_pct"])
         self._module = module.eval().to(self.device)
 
     @classmethod
-    def load(cls, name: str, device: str | None = None) -> Self:
+    def load(cls, name: str, device: str = "cpu") -> Self:
         """`name` is as `model_name` spells it."""
         source = f"local-dir:{name}" if Path(name).is_absolute() else f"hf-hub:{name}"
         try:
@@ -43,13 +54,15 @@ class Network:
             )
         return cls(module, device)
 
+    def crop(self, data: bytes) -> torch.Tensor | ImageFailure:
+        """The part of the image that the network sees, as bytes of shape (3, height, width)."""
+        picture = decode(data, least_side=_OVERSAMPLING * self._side)
+        return picture if isinstance(picture, ImageFailure) else self.resize_and_crop(picture)
+
     def preprocess(self, data: bytes) -> torch.Tensor | ImageFailure:
-        """The network's input, shape (3, height, width)."""
-        picture = decode(data)
-        if isinstance(picture, ImageFailure):
-            return picture
-        tensor: torch.Tensor = self._transform(picture)
-        return tensor
+        """The network's input."""
+        crop = self.crop(data)
+        return crop if isinstance(crop, ImageFailure) else self._normalize(crop / 255)
 
     @torch.inference_mode()
     def classify(self, images: Sequence[bytes], top: int) -> list[Look]:
@@ -57,7 +70,8 @@ class Network:
         inputs = [self.preprocess(data) for data in images]
         good = [tensor for tensor in inputs if isinstance(tensor, torch.Tensor)]
         rows = []
-        if good:
-            rows = self._module(torch.stack(good).to(self.device)).topk(top).indices.tolist()
+        for start in range(0, len(good), _IMAGES_A_PASS):
+            batch = torch.stack(good[start : start + _IMAGES_A_PASS]).to(self.device)
+            rows += self._module(batch).topk(top).indices.tolist()
         categories = map(tuple, rows)
         return [one if isinstance(one, ImageFailure) else next(categories) for one in inputs]

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
@@ -17,8 +18,12 @@ from .patience import Patience
 
 # Together these bound the images in memory.
 FETCHES_IN_FLIGHT = 32
-REQUESTS_IN_FLIGHT = 4
-IMAGES_A_REQUEST = 8  # Triton refuses a request above its max_batch_size for good
+REQUESTS_IN_FLIGHT = 8
+MOST_IMAGES_A_REQUEST = 32  # Triton refuses a request above its max_batch_size for good
+_BYTES_A_REQUEST = 16 << 20
+
+_FEWEST_IMAGES_A_REQUEST = 2
+_QUICK_SECONDS, _SLOW_SECONDS = 1.0, 5.0
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +39,12 @@ class Looker:
         self._fetcher = fetcher
         self.classifier = classifier
         self._patience = patience
+        self._request_size = _FEWEST_IMAGES_A_REQUEST
 
     async def look(self, images: Collection[Image]) -> dict[Image, Look]:
         """A bad image gets a failure. Only a classifier that is down makes this wait."""
         looks: dict[Image, Look] = {}
-        unfetched, fetched = iter(images), _Queue(2 * IMAGES_A_REQUEST)
+        unfetched, fetched = iter(images), _Queue(MOST_IMAGES_A_REQUEST)
         try:
             async with asyncio.TaskGroup() as tasks:
                 classifying = [
@@ -73,17 +79,25 @@ class Looker:
     async def _classify(self, fetched: _Queue, looks: dict[Image, Look]) -> None:
         while True:
             some = [await fetched.get()]
-            while len(some) < IMAGES_A_REQUEST and not fetched.empty():
+            while not fetched.empty() and self._has_room([data for _, data in some]):
                 some.append(fetched.get_nowait())
             answers = await self._patience.call(partial(self._ask, [data for _, data in some]))
             for (image, _), look in zip(some, answers, strict=True):
                 self._record(image, look, looks)
                 fetched.task_done()
 
+    def _has_room(self, request: list[bytes]) -> bool:
+        return len(request) < self._request_size and sum(map(len, request)) < _BYTES_A_REQUEST
+
     async def _ask(self, images: list[bytes]) -> list[Look]:
         metrics.CLASSIFIER_BATCH.observe(len(images))
-        with metrics.STAGE_SECONDS.labels("classify").time():
+        began = time.monotonic()
+        try:
             answer = await self.classifier.classify(images, self._store.method.top_categories)
+        finally:
+            seconds = time.monotonic() - began
+            metrics.STAGE_SECONDS.labels("classify").observe(seconds)
+            self._request_size = next_request_size(self._request_size, seconds)
         expected = await self._patience.in_thread(self._store.claim_model, answer.model)
         try:
             check_model(answer.model, expected)
@@ -97,6 +111,13 @@ class Looker:
         looks[image] = look
         metrics.IMAGES.labels(look.reason if isinstance(look, ImageFailure) else "classified").inc()
         self.on_look(look)
+
+
+def next_request_size(size: int, seconds: float) -> int:
+    """A GPU needs hundreds of images in flight, and so many would run out a CPU's deadline."""
+    if seconds < _QUICK_SECONDS:
+        return min(size + 2, MOST_IMAGES_A_REQUEST)
+    return max(size // 2, _FEWEST_IMAGES_A_REQUEST) if seconds > _SLOW_SECONDS else size
 
 
 def check_model(used: str, stored: str | None) -> None:

@@ -1,13 +1,16 @@
 import struct
 import zlib
+from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from placegraph.inference.decode import decode
+from placegraph.inference import decode as decoding
 from support.events import read_rows
 from support.pictures import encoded, opened, photo
+
+decode = partial(decoding.decode, least_side=500)
 
 STORED_AS = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE"}
 STORED_AS |= {6: "ROTATE_90", 7: "TRANSVERSE", 8: "ROTATE_270"}
@@ -62,6 +65,13 @@ def test_too_many_pixels_are_refused_from_the_header(side):
 
 def test_a_strip_is_trimmed_before_it_could_be_scaled_up():
     assert decode(encoded(Image.new("L", (60_000, 1)))).size == (16, 1)
+
+
+@pytest.mark.parametrize(
+    ("stored", "decoded"), [(999, 999), (1000, 500), (3000, 750), (8000, 1000)]
+)
+def test_a_large_jpeg_is_decoded_at_a_reduced_size(stored, decoded):
+    assert decode(encoded(Image.new("L", (stored, stored)), "JPEG")).size == (decoded, decoded)
 
 
 def test_real_camera_files_open(shared):

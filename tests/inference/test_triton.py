@@ -12,7 +12,7 @@ from placegraph.inference.classifier import MODEL_REPOSITORY, SMALL_MODEL, TRITO
 from placegraph.inference.fetch import Fetcher
 from placegraph.inference.policy import FetchPolicy
 from placegraph.inference.triton import TritonClassifier
-from placegraph.streams.images import Looker
+from placegraph.streams.images import MOST_IMAGES_A_REQUEST, Looker, next_request_size
 from placegraph.streams.patience import Patience
 from support import faults
 from support.pictures import NAMES, encoded, opened, photo
@@ -45,7 +45,19 @@ async def test_requests_are_batched_dynamically_and_keep_their_own_answers(trito
     assert await executions() - before < 16
 
 
-async def test_more_images_than_triton_takes_at_once(triton, store, tmp_path, monkeypatch):
+async def test_the_largest_request_is_one_that_triton_takes(triton):
+    answer = await triton.classify([b"?"] * MOST_IMAGES_A_REQUEST, 10)
+    assert len(answer.looks) == MOST_IMAGES_A_REQUEST
+
+
+def test_requests_grow_while_answers_are_quick_and_shrink_when_they_are_slow():
+    sizes = [2]
+    for seconds in [0.1] * 20 + [2] + [9] * 5:
+        sizes.append(next_request_size(sizes[-1], seconds))
+    assert sizes[:3] + sizes[20:] == [2, 4, 6, 32, 32, 16, 8, 4, 2, 2]
+
+
+async def test_more_images_than_one_request_holds(triton, store, tmp_path, monkeypatch):
     async def fetch(image):
         return BLACK
 
@@ -79,7 +91,8 @@ async def test_an_image_is_blamed_only_if_the_server_classifies_others(triton_ru
     server.repository = shutil.copytree(MODEL_REPOSITORY, tmp_path / "models")
     with (server.repository / TRITON_MODEL / "1" / "model.py").open("a") as model:
         model.write(
-            "\nreal = Network.classify\n"
+            "\nfrom placegraph.inference.network import Network\n"
+            "real = Network.classify\n"
             "def classify(self, images, top):\n"
             f"    assert b'poison' not in images and not os.path.exists({str(broken)!r})\n"
             "    return real(self, images, top)\n"

@@ -61,7 +61,7 @@ def test_real_camera_files_have_the_position_keywords_and_orientation_of_their_i
         assert metadata.position == pytest.approx(position, abs=1e-6), entry
         assert metadata.keywords == entry.get("tags", []), entry
 
-        stored, upright = opened(path.read_bytes()), decode(path.read_bytes())
+        stored, upright = opened(path.read_bytes()), decode(path.read_bytes(), 1200)
         # HEIF's decoder has already turned it, and the index gives its upright size.
         is_turned = entry.get("exif_orientation", 1) >= 5 and stored.format != "HEIF"
         width, height = entry["size"][::-1] if is_turned else entry["size"]

@@ -10,7 +10,7 @@ import triton_python_backend_utils as backend
 
 from placegraph.concepts.events import ImageFailure, Look
 from placegraph.inference.classifier import DEFAULT_MODEL, model_name
-from placegraph.inference.network import Network
+from placegraph.inference.tuned import load_network
 
 
 class TritonPythonModel:
@@ -18,7 +18,7 @@ class TritonPythonModel:
         on_gpu = args["model_instance_kind"] == "GPU"
         device = f"cuda:{args['model_instance_device_id']}" if on_gpu else "cpu"
         self._name = model_name(os.environ.get("PLACEGRAPH_MODEL") or DEFAULT_MODEL)
-        self._network = Network.load(self._name, device)
+        self._network = load_network(self._name, device)
 
     def execute(self, requests: list[Any]) -> list[Any]:
         """Classify all the requests that the dynamic batcher has gathered in one pass."""
