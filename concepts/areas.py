@@ -4,6 +4,9 @@ The cuts form a binary tree, stored level by level: the part cut at node i is cu
 2i + 1 (below the cut) and 2i + 2. Even levels cut latitude and odd levels longitude.
 """
 
+from functools import lru_cache
+from math import inf
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +14,9 @@ from .events import MICRODEGREES
 
 Cuts = tuple[int, ...]
 Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Box = tuple[float, float, float, float]
+"""An area's (south, west, north, east). It holds the first two edges, and may have no extent."""
 
 
 def empty_cuts(splits: int) -> Cuts:
@@ -62,15 +68,23 @@ def areas_of(cuts: Cuts, lat: Ints, lon: Ints) -> Ints:
     return node - len(cuts)
 
 
-def area_bounds(cuts: Cuts) -> list[tuple[float, float, float, float]]:
-    """Each area's (south, west, north, east) in degrees. An empty one may have no extent."""
-    boxes = [(-90.0, -180.0, 90.0, 180.0)]
-    for node, microdegrees in enumerate(cuts):
+@lru_cache(maxsize=8)
+def area_boxes(cuts: Cuts) -> tuple[Box, ...]:
+    boxes: list[Box] = [(-inf, -inf, inf, inf)]
+    for node, cut in enumerate(cuts):
         south, west, north, east = boxes[node]
         if (node + 1).bit_length() % 2:
-            cut = min(max(microdegrees / MICRODEGREES, south), north)
-            boxes += [(south, west, cut, east), (cut, west, north, east)]
+            lat = min(max(float(cut), south), north)
+            boxes += [(south, west, lat, east), (lat, west, north, east)]
         else:
-            cut = min(max(microdegrees / MICRODEGREES, west), east)
-            boxes += [(south, west, north, cut), (south, cut, north, east)]
-    return boxes[len(cuts) :]
+            lon = min(max(float(cut), west), east)
+            boxes += [(south, west, north, lon), (south, lon, north, east)]
+    return tuple(boxes[len(cuts) :])
+
+
+def area_bounds(cuts: Cuts) -> list[Box]:
+    """The boxes in degrees, ending at the edges of the map."""
+    edges = np.array([90, 180, 90, 180])
+    return list(
+        map(tuple, (np.array(area_boxes(cuts)) / MICRODEGREES).clip(-edges, edges).tolist())
+    )

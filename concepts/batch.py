@@ -6,14 +6,14 @@ with sets and sorted lists. Only the formulas that are applied to the counts are
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import combinations
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
 
 from .areas import Cuts, Ints
 from .events import Erase, Event, Photo, Upload
-from .graph import Counts, Graph, Pair, judge, most_related
+from .graph import Counts, Graph, judge, most_related
 from .method import Method
 from .places import find_places
 from .representatives import with_representatives
@@ -44,20 +44,25 @@ def compute_graph(
 ) -> Graph:
     """With `cuts`, the graph that a live version has while its cuts trail."""
     cuts, areas = split(photos, method.splits, cuts)
-    concepts = {}
-    for tag, uses in uses_by_tag(areas).items():
-        concept = judge(count_tag(uses, method), method)
-        if concept.geospatial:
-            concept = replace(concept, places=find_places(distinct_rows(uses), method))
-        if (concept.geospatial or concept.visual) and tag not in blocked:
-            concepts[tag] = concept
-    shared = count_pairs(photos, among=set(concepts))
-    pairs = [pair for pair, users in shared.items() if users >= method.min_pair_users]
+    concepts, by_tag = {}, uses_by_tag(areas)
+    for tag, uses in by_tag.items():
+        if tag not in blocked and len({user for _, user, _ in uses}) >= method.min_users:
+            concept = judge(count_tag(uses, method), method)
+            if concept.geospatial:
+                concept = replace(concept, places=find_places(distinct_rows(uses), method))
+            if concept.geospatial or concept.visual:
+                concepts[tag] = concept
+    shared = {
+        (tag, other): users
+        for tag in concepts
+        for other, users in count_pairs(tag, by_tag[tag]).items()
+        if other in concepts and users >= method.min_pair_users
+    }
     partners: dict[str, dict[str, int]] = defaultdict(dict)
-    for a, b in pairs:
-        partners[a][b] = partners[b][a] = shared[a, b]
+    for (a, b), users in shared.items():
+        partners[a][b] = partners[b][a] = users
     concepts = {tag: replace(c, related=most_related(partners[tag])) for tag, c in concepts.items()}
-    return Graph(len(photos), cuts, with_representatives(concepts, pairs, method))
+    return Graph(len(photos), cuts, with_representatives(concepts, shared, method))
 
 
 def split(
@@ -100,21 +105,16 @@ def count_tag(uses: Sequence[Use], method: Method) -> Counts:
         photos=len(uses),
         area_users=tuple(area_users[area] for area in range(method.areas)),
         classified=sum(1 for _, _, photo in uses if photo.categories),
-        categories=Counter(category for _, _, photo in uses for category in photo.categories),
+        categories=Counter(chain.from_iterable(photo.categories for _, _, photo in uses)),
     )
 
 
-def count_pairs(photos: Iterable[Owned], among: set[str] | None = None) -> Counter[Pair]:
-    """For each pair of tags, the users who put both on one photo."""
-    tag_sets = defaultdict(set)
-    for user, photo in photos:
-        tag_sets[user].add(
-            tuple(sorted(tag for tag in photo.tags if among is None or tag in among))
-        )
-    users: Counter[Pair] = Counter()
-    for theirs in tag_sets.values():
-        users.update({pair for tags in theirs for pair in combinations(tags, 2)})
-    return users
+def count_pairs(tag: str, uses: Sequence[Use]) -> Counter[str]:
+    """For each greater tag, the users who put the two on one photo."""
+    greater: dict[str, set[str]] = defaultdict(set)
+    for _, user, photo in uses:
+        greater[user].update(photo.tags[photo.tags.index(tag) + 1 :])
+    return Counter(chain.from_iterable(greater.values()))
 
 
 def distinct_rows(uses: Sequence[Use]) -> Ints:

@@ -21,7 +21,7 @@ class Stamp(NamedTuple):
 
 
 class Photo(Struct, frozen=True, gc=False):
-    """All that the method knows of a live photo. The position is in microdegrees."""
+    """All that the method knows of a live photo. It has microdegrees, and sorted tags."""
 
     lat: int
     lon: int

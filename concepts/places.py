@@ -14,6 +14,7 @@ from .areas import Ints
 from .events import MICRODEGREES
 from .globe import Floats, offsets_from, positions_at, to_degrees, to_points
 from .graph import Place
+from .grouping import sort_key
 from .method import Method
 
 # benchmarks/bandwidth.py compares these with other choices, on held-out users.
@@ -56,7 +57,7 @@ def choose_bandwidth(rows: Ints, method: Method) -> float:
     That is metres for a statue and hundreds of kilometres for a country. Unlike the tag's overall
     spread, it stays small for a name that two distant towns share.
     """
-    rows = rows[np.lexsort(rows.T[::-1])]
+    rows = rows[np.argsort(sort_key(list(rows.T)))]
     _, first, counts = np.unique(rows[:, 0], return_index=True, return_counts=True)
     middles = to_points(*(rows[first + counts // 2, 1:].T / MICRODEGREES))
     k = min(max(2, math.isqrt(len(middles))), len(middles) - 1)
@@ -68,7 +69,7 @@ def choose_bandwidth(rows: Ints, method: Method) -> float:
 def _weigh(rows: Ints) -> tuple[Ints, Floats, Floats]:
     _, users, positions = np.unique(rows[:, 0], return_inverse=True, return_counts=True)
     weights = 1.0 / positions[users]
-    order = np.lexsort((weights, rows[:, 2], rows[:, 1]))
+    order = np.argsort(sort_key([rows[:, 1], rows[:, 2], -positions[users]]))
     return users[order], to_points(*(rows[order, 1:].T / MICRODEGREES)), weights[order]
 
 
@@ -78,8 +79,8 @@ def _mean_shift(points: Floats, weights: Floats, bandwidth: float) -> Ints:
     The points are first merged in cells half a bandwidth wide. A step then costs a few dozen
     neighbours for each cell, however many photos there are.
     """
-    _, cell_of = np.unique(np.floor(points / (bandwidth / 2)), axis=0, return_inverse=True)
-    cell_of = cell_of.ravel()
+    corners = np.floor(points / (bandwidth / 2)).astype(np.int64)
+    _, cell_of = np.unique(sort_key(list(corners.T)), return_inverse=True)
     cells, cell_weights = _centroids(cell_of, points, weights)
     tree = KDTree(cells)
     modes, density = cells.copy(), cell_weights.copy()

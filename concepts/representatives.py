@@ -8,7 +8,8 @@ similar to p. The path to r may lead through concepts that are not similar to p.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -16,23 +17,26 @@ from .graph import Concept, Pair
 from .method import Method
 from .visual import similarity
 
+Rank = tuple[int, int, str]
+
 
 def with_representatives(
     concepts: Mapping[str, Concept], pairs: Iterable[Pair], method: Method
 ) -> dict[str, Concept]:
     """Fill in the edges. `pairs` are those that at least `min_pair_users` users have used."""
     parents = find_parents(concepts, pairs, method)
+
+    def is_similar(p: str, q: str) -> bool:
+        return _similar(concepts[p], concepts[q], method)
+
     linked, represented = dict(concepts), defaultdict(list)
     for tag, concept in concepts.items():
         if concept.geospatial and tag in parents:
-            alike = {r for r in _ancestors(tag, parents) if _similar(concept, concepts[r], method)}
-            topmost = sorted(r for r in alike if alike.isdisjoint(parents.get(r, ())))
+            topmost = topmost_alike(tag, parents, partial(is_similar, tag))
             scores = (
                 similarity(concept.categories, concepts[r].categories, method) for r in topmost
             )
-            linked[tag] = replace(
-                concept, representatives=tuple(topmost), similarities=tuple(scores)
-            )
+            linked[tag] = replace(concept, representatives=topmost, similarities=tuple(scores))
             for representative in topmost:
                 represented[representative].append(tag)
     for tag, theirs in represented.items():
@@ -43,7 +47,7 @@ def with_representatives(
 def find_parents(
     concepts: Mapping[str, Concept], pairs: Iterable[Pair], method: Method
 ) -> dict[str, set[str]]:
-    ranks = {tag: (sum(c.area_users), c.photos, tag) for tag, c in concepts.items() if c.visual}
+    ranks = {tag: rank(tag, c) for tag, c in concepts.items() if c.visual}
     parents = defaultdict(set)
     for a, b in pairs:
         if a in ranks and b in ranks and _similar(concepts[a], concepts[b], method):
@@ -56,10 +60,22 @@ def _similar(p: Concept, q: Concept, method: Method) -> bool:
     return similarity(p.categories, q.categories, method) >= method.min_similarity
 
 
-def _ancestors(tag: str, parents: Mapping[str, set[str]]) -> set[str]:
+def rank(tag: str, concept: Concept) -> Rank:
+    return sum(concept.area_users), concept.photos, tag
+
+
+def topmost_alike(
+    tag: str, parents: Mapping[str, set[str]], is_similar: Callable[[str], bool]
+) -> tuple[str, ...]:
+    alike = set(filter(is_similar, reachable([tag], parents)))
+    return tuple(sorted(r for r in alike if alike.isdisjoint(parents.get(r, ()))))
+
+
+def reachable(starts: Iterable[str], steps: Mapping[str, set[str]]) -> set[str]:
+    """By one or more steps."""
     found: set[str] = set()
-    frontier = parents[tag]
+    frontier = set(starts)
     while frontier:
+        frontier = set().union(*(steps.get(tag, ()) for tag in frontier)) - found
         found |= frontier
-        frontier = set().union(*(parents.get(child, ()) for child in frontier)) - found
     return found

@@ -1,6 +1,5 @@
 """Step 2: do a tag's photos look alike? `categories` maps a category to photos that have it."""
 
-import heapq
 from collections.abc import Collection, Mapping
 
 from .method import Method
@@ -13,8 +12,10 @@ def uniformity(categories: Mapping[int, int], classified: int) -> float:
 
 def features(categories: Mapping[int, int], method: Method) -> tuple[int, ...]:
     """The M most frequent categories, most frequent first. A tie goes to the lower index."""
-    ranked = ((-photos, category) for category, photos in categories.items())
-    return tuple(category for _, category in heapq.nsmallest(method.top_categories, ranked))
+    top = method.top_categories
+    least = min(sorted(categories.values())[-top:], default=0)
+    ranked = sorted((-photos, c) for c, photos in categories.items() if photos >= least)
+    return tuple(category for _, category in ranked[:top])
 
 
 def similarity(ours: Collection[int], theirs: Collection[int], method: Method) -> float:

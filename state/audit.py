@@ -4,14 +4,15 @@ Keys are found by scanning, so neither a counter that should not exist nor a use
 from the index can hide. The expected values come from the batch computation.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from ..concepts import batch
 from .connection import as_dict
-from .counters import CLASSIFIED, PHOTOS, USERS, area_field
+from .counters import ENTRY, Entries, amounts_in, as_amounts, as_entries, field_name
 from .keys import UserKey
 from .plan import Edit, Plan, new_token
 from .records import Album, Live
@@ -20,6 +21,8 @@ from .shard import Shard
 from .store import Store
 
 _KEYS_A_READ = 200
+
+F = TypeVar("F", int, str)
 
 
 class Difference(Struct, frozen=True):
@@ -39,30 +42,32 @@ class Audit:
         self._users: set[UserKey] = set()
         self._unclassified: set[str] = set()
         keys = shard.keys
-        for name, fields in self._hashes(keys.user_prefix):
-            self._read_album(UserKey(name), Album(fields))
-        self._counters = {
-            prefix + name: fields
-            for prefix in (keys.tag_prefix, keys.pairs_prefix)
-            for name, fields in self._hashes(prefix)
+        for name, flat in self._read_all("HGETALL", keys.user_prefix):
+            self._read_album(UserKey(name), Album(as_dict(flat)))
+        self._tags: dict[str, bytes] = dict(self._read_all("GET", keys.tag_prefix))
+        # Kept packed until their turn comes: as objects, they would take ten times the memory.
+        self._pairs = {
+            tag: msgspec.msgpack.encode(flat)
+            for tag, flat in self._read_all("HGETALL", keys.pairs_prefix)
         }
-        _, (photos, indexed, queued) = shard.read(
-            [("HGET", keys.meta, PHOTOS), ("SMEMBERS", keys.users), ("ZRANGE", keys.retries, 0, -1)]
+        _, (indexed, queued) = shard.read(
+            [("SMEMBERS", keys.users), ("ZRANGE", keys.retries, 0, -1)]
         )
-        self._counters[keys.meta] = {PHOTOS.encode(): photos} if photos else {}
         self._indexed = {member.decode() for member in indexed}
         self._queued = {member.decode() for member in queued}
         self._repair = Plan(expected_head=self.status.head.token, token=new_token())
+        self._repair_entries: Entries = {}
 
     def differences(self) -> Iterator[Difference]:
-        keys, expected = self._shard.keys, self._expected_counters()
-        for key in sorted(expected.keys() | self._counters.keys()):
-            right = expected.get(key, {})
-            found = {f.decode(): v.decode() for f, v in self._counters.get(key, {}).items()}
-            for field in sorted(right.keys() | found.keys()):
-                if found.get(field) != (str(right[field]) if field in right else None):
-                    self._repair.repairs.setdefault(key, {})[field] = right.get(field, 0)
-                    yield Difference(key, field, found.get(field), right.get(field))
+        keys = self._shard.keys
+        if self.status.photos != len(self.photos):
+            self._repair.photos = len(self.photos) - self.status.photos
+            yield Difference(keys.meta, "photos", self.status.photos, len(self.photos))
+        _, areas = batch.split(self.photos, self._store.method.splits, self.status.cuts)
+        uses = batch.uses_by_tag(areas)
+        for tag in sorted(uses.keys() | self._tags.keys() | self._pairs.keys()):
+            yield from self._tag_differences(tag, uses.get(tag, []))
+            yield from self._pair_differences(tag, uses.get(tag, []))
         for user in sorted(self._users - self._indexed):
             self._repair.edits.append(Edit(user))
             yield Difference(keys.users, user, None, "listed")
@@ -76,7 +81,7 @@ class Audit:
     def repair(self, holder: str) -> bool:
         """Mend the differences found. It is not logged, so the refresher starts again."""
         self._repair.holder = holder
-        return self._shard.write(self._repair).verdict == "done"
+        return self._shard.write(self._repair, self._repair_entries).verdict == "done"
 
     def _read_album(self, user: UserKey, album: Album) -> None:
         self._users.add(user)
@@ -86,25 +91,38 @@ class Audit:
                 if record.unclassified:
                     self._unclassified.add(queue_member(user, photo_id))
 
-    def _hashes(self, prefix: str) -> Iterator[tuple[str, dict[bytes, bytes]]]:
+    def _read_all(self, command: str, prefix: str) -> Iterator[tuple[str, Any]]:
         names = self._store.connection.scan(prefix)
         for start in range(0, len(names), _KEYS_A_READ):
             some = names[start : start + _KEYS_A_READ]
-            _, replies = self._shard.read([("HGETALL", prefix + name) for name in some])
-            yield from zip(some, map(as_dict, replies), strict=True)
+            _, replies = self._shard.read([(command, prefix + name) for name in some])
+            yield from zip(some, replies, strict=True)
 
-    def _expected_counters(self) -> dict[str, dict[str, int]]:
-        keys, method = self._shard.keys, self._store.method
-        expected: dict[str, dict[str, int]] = defaultdict(dict)
-        if self.photos:
-            expected[keys.meta][PHOTOS] = len(self.photos)
-        _, areas = batch.split(self.photos, method.splits, self.status.cuts)
-        for tag, uses in batch.uses_by_tag(areas).items():
-            counts = batch.count_tag(uses, method)
-            fields = {USERS: counts.users, PHOTOS: counts.photos, CLASSIFIED: counts.classified}
-            fields |= {area_field(area): users for area, users in enumerate(counts.area_users)}
-            fields |= {str(category): photos for category, photos in counts.categories.items()}
-            expected[keys.tag_prefix + tag] = {field: n for field, n in fields.items() if n}
-        for (lesser, greater), users in batch.count_pairs(self.photos).items():
-            expected[keys.pairs_prefix + lesser][greater] = users
-        return expected
+    def _tag_differences(self, tag: str, uses: list[batch.Use]) -> Iterator[Difference]:
+        key, stored = self._shard.keys.tag_prefix + tag, self._tags.get(tag, b"")
+        right, found = as_amounts(batch.count_tag(uses, self._store.method)), amounts_in(stored)
+        is_garbled = len(stored) % ENTRY.itemsize or (tag in self._tags and not found)
+        if found != right or is_garbled:
+            self._repair.wipes.append(key)
+            self._repair_entries |= {tag: as_entries(right)} if right else {}
+            yield from _unequal(key, found, right, field_name)
+            if is_garbled:
+                yield Difference(key, "entries", f"{len(stored)} bytes", "whole, and not all zero")
+
+    def _pair_differences(self, tag: str, uses: list[batch.Use]) -> Iterator[Difference]:
+        key, users = self._shard.keys.pairs_prefix + tag, batch.count_pairs(tag, uses)
+        flat = msgspec.msgpack.decode(self._pairs[tag]) if tag in self._pairs else []
+        found = {other.decode(): count.decode() for other, count in as_dict(flat).items()}
+        right = {other: str(count) for other, count in users.items()}
+        if found != right:
+            self._repair.wipes.append(key)
+            self._repair.pairs[tag] = users
+            yield from _unequal(key, found, right, str)
+
+
+def _unequal(
+    key: str, found: Mapping[F, object], right: Mapping[F, object], name: Callable[[F], str]
+) -> Iterator[Difference]:
+    for field in sorted(found.keys() | right.keys()):
+        if found.get(field) != right.get(field):
+            yield Difference(key, name(field), found.get(field), right.get(field))

@@ -1,5 +1,6 @@
 """One way to talk to Redis, single or Cluster, that tells an outage from a fault."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
@@ -15,6 +16,8 @@ from redis.retry import Retry
 from ..concepts.errors import Outage, PlacegraphError
 
 Command = Sequence[str | int]
+FIELDS_A_READ = 500
+"""The most to name in one command of `read`. Lua unpacks only about 8,000 values."""
 
 _OUTAGES = (
     exceptions.ConnectionError,
@@ -25,6 +28,7 @@ _OUTAGES = (
     exceptions.ClusterError,
     exceptions.RedisClusterException,
 )
+_SCRIPTS = ("lease", "publish", "read", "write")
 _PASSING_REPLIES = ("BUSY", "MISCONF", "NOREPLICAS")
 
 
@@ -56,10 +60,7 @@ class Connection:
         self.is_cluster = isinstance(self.client, redis.RedisCluster)
         for info in self.node_infos():
             _check_server(info)
-        self._scripts = {
-            file.name.removesuffix(".lua"): self.client.register_script(file.read_text())
-            for file in files(__package__).joinpath("lua").iterdir()
-        }
+        self._scripts = {name: self.client.register_script(_script(name)) for name in _SCRIPTS}
 
     def call(self, method: str, *args: Any, **kwargs: Any) -> Any:
         """Call a method of the redis-py client."""
@@ -105,6 +106,12 @@ class Connection:
 def as_dict(reply: Sequence[bytes]) -> dict[bytes, bytes]:
     """HGETALL's raw reply."""
     return dict(zip(reply[::2], reply[1::2], strict=True))
+
+
+def _script(name: str) -> str:
+    """Redis has no `require`, so a line `--include NAME.lua` stands for that file."""
+    text = files(__package__).joinpath("lua", f"{name}.lua").read_text()
+    return re.sub(r"(?m)^--include (\w+)\.lua$", lambda found: _script(found[1]), text)
 
 
 def _check_server(info: dict[str, Any]) -> None:

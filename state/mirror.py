@@ -6,20 +6,21 @@ writes, or anybody changes a shard without logging it, the mirror finds out and 
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, TypeVar
 
 from ..concepts.areas import Cuts
-from ..concepts.graph import Counts, Pair
+from ..concepts.graph import Counts
 from ..concepts.sightings import Sightings
-from .connection import Command, as_dict
-from .counters import area_field, sum_counts
+from .connection import FIELDS_A_READ, Command
+from .counters import area_entries, sum_counts
 from .keys import ShardKeys, UserKey
 from .plan import Plan, new_token
 from .shard import Head, LogEntry, Shard, cuts_to_text
 from .store import Store, common_offsets
 
-_READS_A_CALL = 500
+_READS_A_CALL = 200
 _HOLD_PATIENCE_SECONDS = 0.5
 
 T = TypeVar("T")
@@ -67,6 +68,8 @@ class Mirror:
         """Load every photo, while writes go on. `progress` is called often, and may raise."""
         self.sightings = Sightings()
         self.changed_tags: set[str] = set()
+        self.moved_tags: set[str] = set()
+        """Those of them that gained or lost a photo, and were not just recounted."""
         self.changed_tag_sets: set[str] = set()
         self.drift = 1
         """Photos come or gone since the cuts were known to be exact. Never 0 before a re-cut."""
@@ -83,9 +86,9 @@ class Mirror:
                 self._loaded_at[user] = head.sequence
                 photos = Counter((photo.lat, photo.lon, photo.tags) for photo in album.live())
                 self._take_in(number, user, ((*where, n) for where, n in photos.items()))
+                self.changed_tag_sets.clear()  # to a new refresher, every pair is new anyway
         self.catch_up()
         self._loaded_at.clear()
-        self.changed_tag_sets.clear()  # to a new refresher, every pair is new anyway
 
     @property
     def cuts(self) -> Cuts | None:
@@ -131,44 +134,40 @@ class Mirror:
         self.drift -= drift
 
     def _switch_to(self, cuts: Cuts, holder: str) -> None:
-        plans = [
-            Plan(
+        old = [follower.status.cuts for follower in self._followers]
+        changes = self.sightings.area_changes(old, cuts, self._user_shards)
+        for number, follower in enumerate(self._followers):
+            _, tag, area, users = (column[changes.group == number] for column in changes)
+            entries = area_entries(self.sightings.tags, tag, area, users)
+            self.changed_tags.update(entries)
+            plan = Plan(
                 holder=holder,
                 expected_head=follower.head.token,
                 token=new_token(),
                 new_cuts=cuts_to_text(cuts),
             )
-            for follower in self._followers
-        ]
-        old = [follower.status.cuts for follower in self._followers]
-        for shard, tag, area, by in self.sightings.area_changes(old, cuts, self._user_shards):
-            plans[shard].deltas.tags[tag][area_field(area)] = by
-            self.changed_tags.add(tag)
-        for follower, plan in zip(self._followers, plans, strict=True):
-            if follower.shard.write(plan).verdict != "done":  # the hold ran out
+            if follower.shard.write(plan, entries).verdict != "done":  # the hold ran out
                 raise Diverged
             follower.head = Head(follower.head.sequence + 1, str(plan.token))
 
-    def counts(self, tags: Sequence[str]) -> Iterator[tuple[str, Counts]]:
+    def counts(self, tags: Iterable[str]) -> Iterator[tuple[str, Counts]]:
         """The counters of each tag. They may be ahead of the sightings, never behind."""
-        replies = self._read(tags, lambda keys, tag: ("HGETALL", keys.tag_prefix + tag))
-        for tag, hashes in replies:
-            yield tag, sum_counts(map(as_dict, hashes), self._store.method.areas)
+        for tag, strings in self._read(tags, lambda keys, tag: ("GET", keys.tag_prefix + tag)):
+            yield tag, sum_counts(strings, self._store.method.areas)
 
-    def pair_users(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, int]]:
-        replies = self._read(pairs, lambda keys, p: ("HGET", keys.pairs_prefix + p[0], p[1]))
-        for pair, values in replies:
-            yield pair, sum(int(value or 0) for value in values)
-
-    def pairs_led_by(self, tags: Sequence[str], among: Collection[str]) -> Counter[Pair]:
-        """The users of each pair whose lesser tag is in `tags` and whose greater is in `among`."""
-        wanted = {tag.encode(): tag for tag in among}
-        users: Counter[Pair] = Counter()
-        for tag, hashes in self._read(tags, lambda keys, tag: ("HGETALL", keys.pairs_prefix + tag)):
-            for fields in map(as_dict, hashes):
-                for other in fields.keys() & wanted.keys():
-                    users[tag, wanted[other]] += int(fields[other])
-        return users
+    def pair_users(
+        self, pairs: Iterable[tuple[str, list[str]]]
+    ) -> Iterator[tuple[str, list[str], list[int]]]:
+        """For each tag and some greater ones, the users who put it with each of them."""
+        parts = (
+            (tag, others[start : start + FIELDS_A_READ])
+            for tag, others in pairs
+            for start in range(0, len(others), FIELDS_A_READ)
+        )
+        replies = self._read(parts, lambda keys, p: ("HMGET", keys.pairs_prefix + p[0], *p[1]))
+        for (tag, others), by_shard in replies:
+            users = ([int(value) if value else 0 for value in values] for values in by_shard)
+            yield tag, others, list(map(sum, zip(*users, strict=True)))
 
     def trim_logs(self) -> None:
         for follower in self._followers:
@@ -184,16 +183,17 @@ class Mirror:
             tags = tag_set.split(" ")
             self.changed_tags.update(tags)
             if photos:
+                self.moved_tags.update(tags)
                 self.changed_tag_sets.add(tag_set)
                 self.sightings.add(self._user_numbers[user], lat, lon, tags, photos)
                 self.drift += abs(photos)
 
     def _read(
-        self, items: Sequence[T], command: Callable[[ShardKeys, T], Command]
+        self, items: Iterable[T], command: Callable[[ShardKeys, T], Command]
     ) -> Iterator[tuple[T, tuple[Any, ...]]]:
         """Ask every shard about each item."""
-        for start in range(0, len(items), _READS_A_CALL):
-            some = items[start : start + _READS_A_CALL]
+        rest = iter(items)
+        while some := list(islice(rest, _READS_A_CALL)):
             by_shard = []
             for follower in self._followers:
                 keys = follower.shard.keys

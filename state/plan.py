@@ -2,9 +2,8 @@
 
 import secrets
 
-from msgspec import Struct, field
+from msgspec import Struct
 
-from .counters import Deltas
 from .keys import UserKey
 
 Span = tuple[int, int]
@@ -42,12 +41,18 @@ class Plan(Struct, kw_only=True):
     """In the order of the values that go with the call: msgpack in Lua cannot carry binary."""
     retries: dict[str, str | bool] = {}
     """When each photo is next due, or False to take it off the queue."""
-    deltas: Deltas = field(default_factory=Deltas)
-    repairs: dict[str, dict[str, int]] = {}
-    """For a key of this shard, the right value of some of its counters."""
+    photos: int = 0
+    pairs: dict[str, dict[str, int]] = {}
+    """These two are added to the counters, as are the entries that go with the call."""
+    folds: list[str] = []
+    """Tags that lose photos. Folding at once leaves no trace of those."""
+    wipes: list[str] = []
+    """Damaged keys of this shard, which go before anything is added."""
     new_cuts: str | None = None
 
     # Filled in by the shard.
+    tags: list[tuple[str, int]] = []
+    """Each tag that has entries, and their length."""
     empty_cuts: str = ""
     user_prefix: str = ""
     tag_prefix: str = ""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 from msgspec import Struct
 
-from ..concepts.graph import Concept
+from ..concepts.graph import Concept, Place
 from .connection import as_dict
 from .public import (
     CURRENT_FIELD,
@@ -54,6 +54,8 @@ def publish(
     fields: dict[str, str | bool] = {
         tag: tag in new.concepts and _json(new.concepts[tag]) for tag in tags
     }
+    if before is not None:
+        tags = [tag for tag in tags if _places(before, tag) != _places(new.concepts, tag)]
     publication = Publication(
         token=token,
         number=version.number,
@@ -77,9 +79,12 @@ def place_index(
     return {
         f"{tag}#{number}": (max(-GEO_LATITUDE_LIMIT, min(GEO_LATITUDE_LIMIT, place.lat)), place.lon)
         for tag in tags
-        if tag in concepts
-        for number, place in enumerate(concepts[tag].places)
+        for number, place in enumerate(_places(concepts, tag))
     }
+
+
+def _places(concepts: Mapping[str, Concept], tag: str) -> tuple[Place, ...]:
+    return concepts[tag].places if tag in concepts else ()
 
 
 def note_current(store: Store) -> None:

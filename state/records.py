@@ -4,6 +4,7 @@ Records are msgpack arrays, so the order of their fields is part of the store's 
 """
 
 from collections.abc import Callable, Iterator
+from sys import intern
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +19,11 @@ PHOTO_FIELD_PREFIX = "#"
 # the one run of `ingest` whose own later rows may.
 NO_RUN = 0
 ANY_RUN = -1
+
+
+def split_tags(text: str) -> tuple[str, ...]:
+    """Interned, since millions of photos share a few tags."""
+    return tuple(map(intern, text.split(" ")))
 
 
 class Unclassified(Struct, frozen=True, array_like=True, gc=False):
@@ -41,7 +47,7 @@ class Live(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False, t
 
     @property
     def photo(self) -> Photo:
-        return Photo(self.lat, self.lon, tuple(self.tags.split(" ")), self.categories)
+        return Photo(self.lat, self.lon, split_tags(self.tags), self.categories)
 
 
 class Tombstone(Struct, frozen=True, array_like=True, gc=False, tag=1):
@@ -58,7 +64,7 @@ decode: Callable[[bytes], Record] = msgspec.msgpack.Decoder(Record).decode
 
 
 class Album:
-    """One user's hash. Records stay packed, at a third of the memory, until they are asked for."""
+    """One user's hash, or some fields of it. Records stay packed until they are asked for."""
 
     def __init__(self, fields: dict[bytes, bytes]) -> None:
         self.revision = fields.pop(REVISION_FIELD.encode(), b"").decode()

@@ -8,10 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..concepts.areas import Cuts, empty_cuts
-from .connection import Command, Connection, as_dict
+from .connection import FIELDS_A_READ, Command, Connection, as_dict
+from .counters import Entries
 from .keys import ShardKeys, UserKey
 from .plan import Plan
-from .records import Album
+from .records import MARKER_FIELD, PHOTO_FIELD_PREFIX, REVISION_FIELD, Album
 
 LOG_LENGTH = 10_000
 """Writes kept for a refresher that is behind. One that is further behind reloads the photos."""
@@ -58,11 +59,16 @@ class Shard:
         self._empty_cuts = empty_cuts(splits)
 
     def write(
-        self, plan: Plan, values: Sequence[bytes] = (), log: PhotoChanges | None = None
+        self,
+        plan: Plan,
+        entries: Entries,
+        values: Sequence[bytes] = (),
+        log: PhotoChanges | None = None,
     ) -> Reply:
         keys = self.keys
         plan = replace(
             plan,
+            tags=list(zip(entries, map(len, entries.values()), strict=True)),
             empty_cuts=cuts_to_text(self._empty_cuts),
             user_prefix=keys.user_prefix,
             tag_prefix=keys.tag_prefix,
@@ -74,6 +80,7 @@ class Shard:
             [keys.meta, keys.offsets, keys.hold, keys.log, keys.users, keys.erasing, keys.retries],
             msgspec.msgpack.encode(plan),
             b"" if log is None else msgspec.msgpack.encode(log),
+            b"".join(entries.values()),
             *values,
         )
         return Reply(verdict.decode(), [detail.decode() for detail in details])
@@ -108,6 +115,22 @@ class Shard:
     def albums(self, users: Sequence[UserKey]) -> tuple[Head, list[Album]]:
         head, replies = self.read([("HGETALL", self.keys.user_prefix + user) for user in users])
         return head, [Album(as_dict(reply)) for reply in replies]
+
+    def parts_of_albums(self, ids: Mapping[UserKey, Sequence[str]]) -> dict[UserKey, Album]:
+        """Each user's revision and marker, and their records of these photos."""
+        asked = [
+            (user, [REVISION_FIELD, MARKER_FIELD, *(PHOTO_FIELD_PREFIX + one for one in some)])
+            for user, theirs in ids.items()
+            for start in range(0, len(theirs) or 1, FIELDS_A_READ)
+            for some in [theirs[start : start + FIELDS_A_READ]]
+        ]
+        if not asked:
+            return {}
+        _, replies = self.read([("HMGET", self.keys.user_prefix + u, *names) for u, names in asked])
+        fields: dict[UserKey, dict[bytes, bytes]] = {user: {} for user in ids}
+        for (user, names), values in zip(asked, replies, strict=True):
+            fields[user] |= {n.encode(): v for n, v in zip(names, values, strict=True) if v}
+        return {user: Album(theirs) for user, theirs in fields.items()}
 
     def scan_albums(self) -> Iterator[tuple[Head, UserKey, Album]]:
         """Each user once, with the shard's state at the moment that they were read."""

@@ -10,7 +10,7 @@ from .order import Resolution
 from .plan import Edit, Plan, new_token
 from .records import MARKER_FIELD, PHOTO_FIELD_PREFIX, Live, Record, Tombstone, encode
 from .retries import next_due, queue_member
-from .shard import PhotoChanges, cuts_to_text
+from .shard import PhotoChanges, Reply, Shard, cuts_to_text
 from .users import User
 
 STEP_BUDGET = 500_000
@@ -34,8 +34,9 @@ class Step:
 
     def __init__(self, cuts: Cuts, now: float, budget: int = STEP_BUDGET) -> None:
         self.plan = Plan(expected_cuts=cuts_to_text(cuts), advance=True)
-        self.values: list[bytes] = []
-        self.log: PhotoChanges = {}
+        self._values: list[bytes] = []
+        self._log: PhotoChanges = {}
+        self._deltas = Deltas()
         self._cuts = cuts
         self._now = now
         self._budget = budget
@@ -54,12 +55,17 @@ class Step:
                 staged.whole = self.plan.advance = False
                 break
             self._stage_record(key, staged, photo_id, record)
-        user.tally.change(staged.added, staged.removed, self._cuts, self.plan.deltas)
+        user.tally.change(staged.added, staged.removed, self._cuts, self._deltas)
         self._staged.append(staged)
         if staged.marker and staged.whole:
             self.plan.swept.append(key)
         if staged.packed or staged.marker != user.album.marker:
             self._write_down(key, staged)
+
+    def send(self, shard: Shard) -> Reply:
+        plan, deltas = self.plan, self._deltas
+        plan.photos, plan.pairs, plan.folds = deltas.photos, deltas.pairs, deltas.lessened_tags()
+        return shard.write(plan, deltas.entries(), self._values, self._log)
 
     def commit(self) -> None:
         for staged in self._staged:
@@ -104,14 +110,14 @@ class Step:
         self.plan.edits.append(edit)
         if staged.marker != staged.user.album.marker:
             edit.put.append(MARKER_FIELD)
-            self.values.append(encode(staged.marker))
+            self._values.append(encode(staged.marker))
         for photo_id, packed in staged.packed.items():
             (edit.put if packed else edit.drop).append(PHOTO_FIELD_PREFIX + photo_id)
             if packed:
-                self.values.append(packed)
+                self._values.append(packed)
         gained = Counter((photo.lat, photo.lon, photo.tags) for photo in staged.added)
         gained.subtract((photo.lat, photo.lon, photo.tags) for photo in staged.removed)
-        self.log[key] = [(*sighting, photos) for sighting, photos in gained.items()]
+        self._log[key] = [(*sighting, photos) for sighting, photos in gained.items()]
 
 
 def _changes(user: User, resolution: Resolution) -> Iterator[tuple[str, Record | None]]:

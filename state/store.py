@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 from ..concepts.errors import PlacegraphError
 from ..concepts.graph import Counts
 from ..concepts.method import Method
-from .connection import Connection, as_dict
+from .connection import Connection
 from .counters import sum_counts
 from .keys import DEFAULT_PREFIX, GraphKeys, ShardKeys
 from .lease import Lease
@@ -163,8 +163,10 @@ class Store:
         return [shard.status() for shard in self.shards]
 
     def counts(self, tag: str) -> Counts:
-        replies = (shard.read([("HGETALL", shard.keys.tag_prefix + tag)]) for shard in self.shards)
-        return sum_counts((as_dict(fields) for _, (fields,) in replies), self.method.areas)
+        strings = (
+            self.connection.call("get", shard.keys.tag_prefix + tag) for shard in self.shards
+        )
+        return sum_counts(strings, self.method.areas)
 
 
 def _flag(name: str) -> str:

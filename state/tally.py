@@ -1,36 +1,46 @@
 """One user's share of the counters, and how it changes with their photos.
 
 Whether a photo adds a user to a tag, an area or a pair depends on that user's other photos alone.
-Two indexes answer it without a counter for each of the user's pairs, and without depending on
-the cuts, so a re-cut invalidates nothing here.
+They are indexed by tag set, because two uploads in three repeat one. Nothing here depends on the
+cuts, so a re-cut invalidates nothing. Searches go from the newest back, where they mostly end.
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import combinations
-from sys import intern
-from typing import TypeVar
 
-from ..concepts.areas import Cuts, area_of
-from .counters import CLASSIFIED, PHOTOS, USERS, Deltas, Field, area_field
-from .records import Live
+from ..concepts.areas import Box, Cuts, area_boxes, area_of
+from .counters import CLASSIFIED, FIRST_AREA, PHOTOS, USERS, Deltas, Tags
+from .records import Live, split_tags
 
-K = TypeVar("K")
+# Bytes, as measured on CPython 3.11. Each includes its slot in the index above it.
+_SET_BYTES, _SET_TAG_BYTES, _TAG_BYTES, _POSITION_BYTES = 420, 30, 170, 70
+
+
+class _TagSet:
+    __slots__ = ("positions", "tags")
+
+    def __init__(self, text: str) -> None:
+        self.tags = split_tags(text)
+        self.positions: dict[complex, int] = {}
+        """The photos at each position. A complex number takes a quarter of a tuple's memory."""
 
 
 class Tally:
     def __init__(self, photos: Iterable[Live]) -> None:
-        self._positions: dict[str, dict[tuple[int, int], int]] = {}
-        """For each tag, the photos at each position."""
-        self._tag_sets: dict[str, int] = {}
-        """Photos with exactly these tags."""
-        self._sets_with: dict[str, set[str]] = {}
-
+        self._sets: dict[str, _TagSet] = {}
+        self._sets_with: dict[str, list[_TagSet]] = {}
+        self._set_tags = self._positions = 0
         for photo in photos:
-            tags, position = _tags(photo), (photo.lat, photo.lon)
-            for tag in tags:
-                _bump(self._positions.setdefault(tag, {}), position, 1)
-            if _bump(self._tag_sets, photo.tags, 1) == 1:
-                self._index(photo.tags, tags)
+            self._place(self._sets.get(photo.tags) or self._index(photo.tags), photo, 1)
+
+    @property
+    def size(self) -> int:
+        """Roughly its bytes."""
+        return (
+            _SET_BYTES * len(self._sets)
+            + _SET_TAG_BYTES * self._set_tags
+            + _TAG_BYTES * len(self._sets_with)
+            + _POSITION_BYTES * self._positions
+        )
 
     def change(
         self, added: Sequence[Live], removed: Sequence[Live], cuts: Cuts, deltas: Deltas
@@ -39,77 +49,90 @@ class Tally:
 
         Adding comes first, so that an edit which keeps a tag never drops it to zero on the way.
         """
+        boxes = area_boxes(cuts)
         for photo in added:
-            self._add(photo, cuts, deltas)
-        vacated: set[tuple[str, int]] = set()
+            area = area_of(cuts, photo.lat, photo.lon)
+            self._add(photo, area, boxes[area], deltas)
+        vacated: dict[int, set[str]] = {}
         for photo in removed:
-            self._remove(photo, cuts, deltas, vacated)
-        for tag, area in vacated:
-            if not self._is_used_in(tag, area, cuts):
-                deltas.tags[tag][area_field(area)] -= 1
+            tags = self._remove(photo, deltas)
+            vacated.setdefault(area_of(cuts, photo.lat, photo.lon), set()).update(tags)
+        for area, candidates in vacated.items():
+            if left := self._absent(candidates, boxes[area]):
+                deltas.fields[-1][left].append(FIRST_AREA + area)
+        deltas.photos += len(added) - len(removed)
 
-    def _add(self, photo: Live, cuts: Cuts, deltas: Deltas) -> None:
-        tags, position = _tags(photo), (photo.lat, photo.lon)
-        area = area_of(cuts, *position)
-        _count_photo(photo, tags, 1, deltas)
-        for tag in tags:
-            if tag not in self._positions:
-                self._positions[tag] = {}
-                deltas.tags[tag][USERS] += 1
-            if position not in self._positions[tag] and not self._is_used_in(tag, area, cuts):
-                deltas.tags[tag][area_field(area)] += 1
-            _bump(self._positions[tag], position, 1)
-        if _bump(self._tag_sets, photo.tags, 1) == 1:
-            self._count_unshared_pairs(tags, 1, deltas)
-            self._index(photo.tags, tags)
+    def _add(self, photo: Live, area: int, box: Box, deltas: Deltas) -> None:
+        up, tag_set = deltas.fields[1], self._sets.get(photo.tags)
+        if tag_set is None:
+            tag_set = self._index(photo.tags)
+            self._count_users(tag_set, 1, deltas)
+        if not _reaches([tag_set], box) and (arriving := self._absent(tag_set.tags, box)):
+            up[arriving].append(FIRST_AREA + area)
+        self._place(tag_set, photo, 1)
+        up[tag_set.tags] += _fields(photo)
 
-    def _remove(
-        self, photo: Live, cuts: Cuts, deltas: Deltas, vacated: set[tuple[str, int]]
-    ) -> None:
-        tags, position = _tags(photo), (photo.lat, photo.lon)
-        _count_photo(photo, tags, -1, deltas)
-        if _bump(self._tag_sets, photo.tags, -1) == 0:
-            for tag in tags:
-                self._sets_with[tag].remove(photo.tags)
-            self._count_unshared_pairs(tags, -1, deltas)
-        for tag in tags:
-            if _bump(self._positions[tag], position, -1) == 0:
-                vacated.add((tag, area_of(cuts, *position)))
-            if not self._positions[tag]:
-                del self._positions[tag], self._sets_with[tag]
-                deltas.tags[tag][USERS] -= 1
+    def _remove(self, photo: Live, deltas: Deltas) -> Tags:
+        tag_set = self._sets[photo.tags]
+        deltas.fields[-1][tag_set.tags] += _fields(photo)
+        self._place(tag_set, photo, -1)
+        if not tag_set.positions:
+            self._count_users(tag_set, -1, deltas)
+            self._unindex(photo.tags)
+        return tag_set.tags
 
-    def _is_used_in(self, tag: str, area: int, cuts: Cuts) -> bool:
-        # Newest first: a user's last photo with the tag was most likely taken nearby.
-        positions = reversed(self._positions.get(tag, {}))
-        return any(area_of(cuts, lat, lon) == area for lat, lon in positions)
+    def _absent(self, tags: Iterable[str], box: Box) -> Tags:
+        """Those that the user has not used in this area."""
+        return tuple([tag for tag in tags if not _reaches(self._sets_with.get(tag, ()), box)])
 
-    def _index(self, tag_set: str, tags: Sequence[str]) -> None:
-        for tag in tags:
-            self._sets_with.setdefault(tag, set()).add(tag_set)
+    def _count_users(self, own: _TagSet, sign: int, deltas: Deltas) -> None:
+        """Count the tags and pairs that no other tag set of the user holds."""
+        sets_with, pairs = self._sets_with, deltas.pairs
+        if alone := tuple([tag for tag in own.tags if len(sets_with[tag]) == 1]):
+            deltas.fields[sign][alone].append(USERS)
+        others = set(own.tags)
+        # The rarest first, so that each pair is looked for among the fewer tag sets.
+        for tag in sorted(own.tags, key=lambda tag: len(sets_with[tag])):
+            others.remove(tag)
+            unshared = others
+            for tag_set in reversed(sets_with[tag]):
+                if tag_set is not own and not (unshared := unshared.difference(tag_set.tags)):
+                    break
+            for other in unshared:
+                users, greater = (pairs[tag], other) if tag < other else (pairs[other], tag)
+                users[greater] = users.get(greater, 0) + sign
 
-    def _count_unshared_pairs(self, tags: Sequence[str], sign: int, deltas: Deltas) -> None:
-        """Count the pairs among `tags` that none of the indexed tag sets holds."""
-        indexed = [(tag, self._sets_with.get(tag, frozenset[str]())) for tag in tags]
-        for (a, with_a), (b, with_b) in combinations(indexed, 2):
-            if with_a.isdisjoint(with_b):
-                deltas.pairs[a][b] += sign
+    def _place(self, tag_set: _TagSet, photo: Live, by: int) -> None:
+        position = complex(photo.lat, photo.lon)
+        before = tag_set.positions.pop(position, 0)
+        if before + by:
+            tag_set.positions[position] = before + by
+        self._positions += bool(before + by) - bool(before)
+
+    def _index(self, text: str) -> _TagSet:
+        tag_set = self._sets[text] = _TagSet(text)
+        for tag in tag_set.tags:
+            self._sets_with.setdefault(tag, []).append(tag_set)
+        self._set_tags += len(tag_set.tags)
+        return tag_set
+
+    def _unindex(self, text: str) -> None:
+        tag_set = self._sets.pop(text)
+        for tag in tag_set.tags:
+            self._sets_with[tag].remove(tag_set)
+            if not self._sets_with[tag]:
+                del self._sets_with[tag]
+        self._set_tags -= len(tag_set.tags)
 
 
-def _tags(photo: Live) -> list[str]:
-    return list(map(intern, photo.tags.split(" ")))
+def _reaches(tag_sets: Sequence[_TagSet], box: Box) -> bool:
+    south, west, north, east = box
+    for tag_set in reversed(tag_sets):
+        for position in reversed(tag_set.positions):
+            if south <= position.real < north and west <= position.imag < east:
+                return True
+    return False
 
 
-def _count_photo(photo: Live, tags: Sequence[str], sign: int, deltas: Deltas) -> None:
-    deltas.photos += sign
-    fields: list[Field] = [PHOTOS, CLASSIFIED, *photo.categories] if photo.categories else [PHOTOS]
-    for tag in tags:
-        counter = deltas.tags[tag]
-        (counter.update if sign > 0 else counter.subtract)(fields)
-
-
-def _bump(counts: dict[K, int], key: K, by: int) -> int:
-    count = counts[key] = counts.get(key, 0) + by
-    if count == 0:
-        del counts[key]
-    return count
+def _fields(photo: Live) -> tuple[int, ...]:
+    return (PHOTOS, CLASSIFIED, *photo.categories) if photo.categories else (PHOTOS,)

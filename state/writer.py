@@ -1,6 +1,6 @@
 """Applying a batch of events to the shards, exactly once in effect.
 
-A step is computed from cached albums and sent with the revisions that it assumed. If any is stale
+A step is computed from cached tallies and sent with the revisions that it assumed. If any is stale
 nothing is written, and the step is computed again. That one check covers redelivery, a lost reply,
 two owners of a partition, and a Redis that forgot its last second.
 
@@ -25,7 +25,7 @@ from .records import Live
 from .shard import Reply, Shard, cuts_from_text
 from .step import STEP_BUDGET, Step
 from .store import Store
-from .users import CACHED_PHOTOS, UserCache
+from .users import CACHE_BYTES, UserCache
 
 _RACES_BEFORE_HOLDING = 2
 _HELD_PATIENCE_SECONDS = 5.0
@@ -60,12 +60,12 @@ class Writer:
     def __init__(
         self,
         store: Store,
-        cached_photos: int = CACHED_PHOTOS,
+        cache_bytes: int = CACHE_BYTES,
         step_budget: int = STEP_BUDGET,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._store = store
-        self._cache = UserCache(cached_photos)
+        self._cache = UserCache(cache_bytes)
         self._cuts = [empty_cuts(store.method.splits)] * len(store.shards)
         self._step_budget = step_budget
         self._clock = clock
@@ -78,10 +78,12 @@ class Writer:
             users[shard_number(key, len(self._store.shards))].append(key)
         wanted: set[Image] = set()
         with self._lock:
-            for number in range(len(self._store.shards)):
-                if number not in batch.finished and (users[number] or batch.spans):
-                    wanted |= self._write_shard(number, users[number], batch)
-            self._cache.shrink()
+            try:
+                for number in range(len(self._store.shards)):
+                    if number not in batch.finished and (users[number] or batch.spans):
+                        wanted |= self._write_shard(number, users[number], batch)
+            finally:
+                self._cache.release()
         return wanted
 
     def finish_erasures(self) -> None:
@@ -118,7 +120,7 @@ class Writer:
         self, number: int, keys: list[UserKey], batch: Batch, holder: str | None
     ) -> Reply | set[Image]:
         shard = self._store.shards[number]
-        users = self._cache.fetch(shard, keys)
+        users = self._cache.fetch(shard, {key: batch.events[key] for key in keys})
         resolved = {
             key: Resolution(users[key].album, batch.events[key], batch.looks) for key in keys
         }
@@ -130,7 +132,7 @@ class Writer:
         try:
             for key, resolution in resolved.items():
                 step.stage(key, users[key], resolution)
-            reply = shard.write(step.plan, step.values, step.log)
+            reply = step.send(shard)
         except BaseException:
             self._cache.forget(keys)
             raise

@@ -19,7 +19,7 @@ def find_changes(
         if tag not in before:
             kinds = (kind for kind in ("geospatial", "visual") if getattr(concept, kind))
             changes.append(Change(tag, "added", " and ".join(kinds)))
-        elif (old := before[tag]) != concept:
+        elif (old := before[tag]) is not concept and old != concept:
             fields = (
                 f for f in Concept.__struct_fields__ if getattr(old, f, None) != getattr(concept, f)
             )

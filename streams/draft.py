@@ -1,21 +1,18 @@
 """The next version of the graph, kept up to date one changed tag at a time."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from itertools import combinations
+from collections.abc import Callable, Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
-from ..concepts.graph import Concept, judge, most_related
+from ..concepts.graph import Concept, judge
+from ..concepts.links import Links
 from ..concepts.method import Method
 from ..concepts.places import find_places
-from ..concepts.representatives import with_representatives
 from ..state.mirror import Mirror
 
-PLACE_BUDGET = 200_000
-"""Positions to refit in one round. What is left over trails, and goes first in the next."""
-
-_PLACE_OVERHEAD = 500  # fitting the smallest concept takes as long as this many more positions
+_PLACE_OVERHEAD = 1500  # fitting the smallest concept takes as long as this many more positions
 
 
 class Draft:
@@ -25,8 +22,7 @@ class Draft:
         self._progress = progress
         self._blocked: frozenset[str] = frozenset()
         self._concepts: dict[str, Concept] = {}
-        self._partners: dict[str, dict[str, int]] = defaultdict(dict)
-        """For each concept, the users it shares with each other one, where they are enough."""
+        self._links = Links(method)
         self._trailing: dict[str, None] = {}
         """Concepts whose places are out of date, the longest waiting first."""
 
@@ -34,42 +30,47 @@ class Draft:
     def places_trail(self) -> bool:
         return bool(self._trailing)
 
-    def update(
-        self, blocked: frozenset[str], place_budget: int = PLACE_BUDGET
-    ) -> dict[str, Concept]:
-        """Work through what has changed in the mirror, and return all the concepts."""
+    def update(self, blocked: frozenset[str], place_budget: int) -> dict[str, Concept]:
+        """Work through what has changed in the mirror, and return all the concepts.
+
+        About `place_budget` positions are refitted. The rest trail, and go first the next time.
+        """
         self._mirror.changed_tags |= blocked ^ self._blocked
         self._blocked = blocked
         before = set(self._concepts)
-        self._judge_changed_tags()
-        for tag in self._update_pairs(before) & self._concepts.keys():
-            self._concepts[tag] = replace(
-                self._concepts[tag], related=most_related(self._partners[tag])
-            )
+        judged = self._judge_changed_tags()
+        new = self._concepts.keys() - before
+        for pairs in self._mirror.pair_users(chain(self._changed_pairs(new), self._pairs_of(new))):
+            self._progress()
+            self._links.set_pairs(*pairs)
+        for tag in self._links.relink(self._concepts).union(judged) & self._concepts.keys():
+            self._concepts[tag] = self._links.linked(tag, self._concepts[tag])
         while self._trailing and place_budget > 0:
             place_budget -= self._fit_places(next(iter(self._trailing)))
-        visual = {tag for tag, concept in self._concepts.items() if concept.visual}
-        pairs = ((a, b) for a in visual for b in self._partners[a].keys() & visual if a < b)
-        return with_representatives(self._concepts, pairs, self._method)
+        return dict(self._concepts)
 
-    def _judge_changed_tags(self) -> None:
+    def _judge_changed_tags(self) -> list[str]:
         mirror, users = self._mirror, self._method.min_users
         tags = [tag for tag in mirror.changed_tags if mirror.sightings.may_have_users(tag, users)]
-        mirror.changed_tags.clear()
         for tag, counts in mirror.counts(tags):
             self._progress()
-            before = self._concepts.pop(tag, None)
-            concept = replace(judge(counts, self._method), related=before.related if before else ())
+            before, concept = self._concepts.pop(tag, None), judge(counts, self._method)
             if tag in self._blocked or not concept.geospatial:
                 self._trailing.pop(tag, None)
                 if concept.visual and tag not in self._blocked:
                     self._concepts[tag] = concept
             elif before and before.geospatial:
                 self._concepts[tag] = replace(concept, places=before.places)
-                self._trailing[tag] = None
+                if tag in mirror.moved_tags:
+                    self._trailing[tag] = None
             else:
                 self._concepts[tag] = concept
                 self._fit_places(tag)
+            if before or tag in self._concepts:
+                self._links.set_concept(tag, self._concepts.get(tag))
+        mirror.changed_tags.clear()
+        mirror.moved_tags.clear()
+        return tags
 
     def _fit_places(self, tag: str) -> int:
         self._progress()
@@ -78,27 +79,23 @@ class Draft:
         self._trailing.pop(tag, None)
         return len(rows) + _PLACE_OVERHEAD
 
-    def _update_pairs(self, before: set[str]) -> set[str]:
-        """Read the pairs that a changed photo holds, and all those of a new concept.
+    def _changed_pairs(self, new: set[str]) -> Iterator[tuple[str, list[str]]]:
+        """The pairs of standing concepts that a changed photo holds, under the lesser tag."""
+        greater, concepts = defaultdict(set), self._concepts
+        while self._mirror.changed_tag_sets:
+            tag_set = self._mirror.changed_tag_sets.pop()
+            tags = [tag for tag in tag_set.split(" ") if tag in concepts and tag not in new]
+            for after, tag in enumerate(tags[:-1], 1):
+                greater[tag].update(tags[after:])
+        return ((tag, list(others)) for tag, others in greater.items())
 
-        Returns the tags whose partners have changed.
-        """
-        now = self._concepts.keys()
-        new, old = now - before, now & before
-        changed = {(a, b) for b in new for a in old if a < b}
-        for tag_set in self._mirror.changed_tag_sets:
-            changed.update(combinations([tag for tag in tag_set.split(" ") if tag in old], 2))
-        self._mirror.changed_tag_sets.clear()
-
-        users = {(gone, other): 0 for gone in before - now for other in self._partners[gone]}
-        users.update(self._mirror.pair_users(list(changed)))
-        users.update(self._mirror.pairs_led_by(list(new), among=now))
-        touched = set()
-        for pair, count in users.items():
-            for tag, other in (pair, pair[::-1]):
-                if count >= self._method.min_pair_users:
-                    self._partners[tag][other] = count
-                    touched.add(tag)
-                elif self._partners[tag].pop(other, None):
-                    touched.add(tag)
-        return touched
+    def _pairs_of(self, new: set[str]) -> Iterator[tuple[str, list[str]]]:
+        """Every pair that a new concept may be in, under the lesser tag."""
+        under_standing = defaultdict(list)
+        for tag in new:
+            others = [o for o in self._mirror.sightings.companions(tag) if o in self._concepts]
+            yield tag, [other for other in others if other > tag]
+            for other in others:
+                if other < tag and other not in new:
+                    under_standing[other].append(tag)
+        yield from under_standing.items()

@@ -16,7 +16,7 @@ from ..state.public import Snapshot, Version
 from ..state.published import Fenced, note_current, publish, read_published, read_version
 from ..state.store import Settings, Store
 from .changes import find_changes
-from .draft import PLACE_BUDGET, Draft
+from .draft import Draft
 
 
 class Pace(Struct, frozen=True):
@@ -24,7 +24,8 @@ class Pace(Struct, frozen=True):
 
     max_drift: float = 0.05
     """Re-cut when this share of the photos has changed."""
-    place_budget: int = PLACE_BUDGET
+    place_budget: int = 100_000
+    """Positions to refit in a round while events flow. Once it is quiet, ten times as many."""
     round_seconds: float = 0.25
     quiet_seconds: float = 1.0
     """Settle once nothing has been written for this long."""
@@ -82,7 +83,8 @@ class Refresher:
                 with suppress(Outage):  # a full Redis is no reason to start again
                     note_current(self._store)
             return False
-        concepts = self._draft.update(settings.blocked, self._pace.place_budget)
+        budget = self._pace.place_budget * (10 if quiet else 1)
+        concepts = self._draft.update(settings.blocked, budget)
         # The log goes first, so that nothing of an erased user outlasts a settled version.
         # A successor has no use for it: it starts from the photos.
         mirror.trim_logs()

@@ -172,17 +172,16 @@ GUARDS = [
     ),
     Guard(
         "Lua's unpack fails near 8,000 values",
-        "state/lua/write.lua",
-        "for _, field in ipairs(edit.drop) do call('HDEL', key, field) end",
-        "if #edit.drop > 0 then call('HDEL', key, unpack(edit.drop)) end",
+        "state/lua/counters.lua",
+        "local PART = 1000",
+        "local PART = 100000",
         "test_more_values_than_lua_can_unpack",
     ),
     Guard(
         "long ids lose digits as numbers",
         "state/lua/write.lua",
-        "call('HSET', key, field, ARGV[value])",
-        "local n = tonumber(field:sub(2))\n"
-        "call('HSET', key, n and string.format('#%.0f', n) or field, ARGV[value])",
+        "= field, ARGV[value]",
+        "= tonumber(field:sub(2)) and string.format('#%.0f', field:sub(2)) or field, ARGV[value]",
         "test_ids_are_text",
     ),
     Guard(
@@ -202,9 +201,9 @@ GUARDS = [
     Guard(
         "a request above max_batch_size is refused for good",
         "streams/images.py",
-        "IMAGES_A_REQUEST = 8",
-        "IMAGES_A_REQUEST = 64",
-        "test_more_images_than_triton_takes",
+        "MOST_IMAGES_A_REQUEST = 32",
+        "MOST_IMAGES_A_REQUEST = 512",
+        "test_the_largest_request_is_one_that_triton_takes",
     ),
     Guard(
         "Triton's Python backend garbles tensors under numpy 2",

@@ -1,17 +1,18 @@
 #!lua
+--include counters.lua
 -- The only way a shard changes: photos, counters, cuts, offsets and the log, all or nothing.
 -- Redis cannot roll back, so every check comes before the first write.
 --
 -- KEYS      meta, offsets, hold, log, users, erasing, retries
 -- ARGV[1]   msgpack of a Plan (see plan.py)
 -- ARGV[2]   the log entry, or "" for a change that the log's followers cannot replay
--- ARGV[3..] the values of the fields in each user's `put`, in order
+-- ARGV[3]   the entries of each of the plan's `tags`, end to end (see counters.py)
+-- ARGV[4..] the values of the fields in each user's `put`, in order
 --
 -- Returns {"done"} or, with nothing written, one of
 --   {"held"}  {"hole", partition}  {"moved"}  {"cuts", the shard's cuts}  {"stale", user...}
 local meta, offsets, hold, log, users, erasing, retries = unpack(KEYS)
 local plan = cmsgpack.unpack(ARGV[1])
-local call = redis.call
 
 local holder = call('GET', hold)
 if holder and holder ~= plan.holder then return {'held'} end
@@ -46,22 +47,17 @@ end
 for _, user in ipairs(plan.swept) do call('SREM', erasing, user) end
 if not plan.token then return {'done'} end
 
-local function add(key, deltas)
-  for field, delta in pairs(deltas) do
-    if delta ~= 0 and call('HINCRBY', key, field, delta) == 0 then call('HDEL', key, field) end
-  end
-end
-
-local value = 3
+local value = 4
 for _, edit in ipairs(plan.edits) do
   local user = edit.user
   local key = plan.user_prefix .. user
-  call('HSET', key, 'revision', plan.token)
-  for _, field in ipairs(edit.put) do
-    call('HSET', key, field, ARGV[value])
+  local put = {'revision', plan.token}
+  for i, field in ipairs(edit.put) do
+    put[2 * i + 1], put[2 * i + 2] = field, ARGV[value]
     value = value + 1
   end
-  for _, field in ipairs(edit.drop) do call('HDEL', key, field) end
+  in_parts('HSET', key, put)
+  in_parts('HDEL', key, edit.drop)
   call('SADD', users, user)
   if edit.erasing then call('SADD', erasing, user) end
 end
@@ -69,14 +65,15 @@ for member, due in pairs(plan.retries) do
   if due then call('ZADD', retries, due, member) else call('ZREM', retries, member) end
 end
 
-add(meta, {photos = plan.deltas.photos})
-for tag, deltas in pairs(plan.deltas.tags) do add(plan.tag_prefix .. tag, deltas) end
-for tag, deltas in pairs(plan.deltas.pairs) do add(plan.pairs_prefix .. tag, deltas) end
-for key, counters in pairs(plan.repairs) do
-  for field, count in pairs(counters) do
-    if count == 0 then call('HDEL', key, field) else call('HSET', key, field, count) end
-  end
+for _, key in ipairs(plan.wipes) do call('DEL', key) end
+add(meta, {photos = plan.photos})
+local at = 1
+for _, tag in ipairs(plan.tags) do
+  append(plan.tag_prefix .. tag[1], ARGV[3]:sub(at, at + tag[2] - 1))
+  at = at + tag[2]
 end
+for _, tag in ipairs(plan.folds) do fold(plan.tag_prefix .. tag, math.huge) end
+for tag, deltas in pairs(plan.pairs) do add(plan.pairs_prefix .. tag, deltas) end
 if plan.new_cuts then call('HSET', meta, 'cuts', plan.new_cuts) end
 
 local sequence = call('HINCRBY', meta, 'sequence', 1)

@@ -54,5 +54,6 @@ def test_sightings_that_were_taken_back_do_not_count(kept, removed):
     group = [0, 1, 0]
     expected = Counter((group[u], a) for u, a in {(u, area_of(new, *p)) for u, *p in rows})
     expected.subtract((group[u], a) for u, a in {(u, area_of(old[group[u]], *p)) for u, *p in rows})
-    changes = {(g, area): by for g, _, area, by in sightings.area_changes(old, new, group)}
+    rows = zip(*sightings.area_changes(old, new, group), strict=True)
+    changes = {(g, area): by for g, _, area, by in rows}
     assert changes == {key: by for key, by in expected.items() if by}

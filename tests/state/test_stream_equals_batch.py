@@ -36,7 +36,7 @@ class Machine(RuleBasedStateMachine):
         self.store = Store.open_or_create(connection, secrets.token_hex(8), shards=3, **SETTINGS)
         connection.call("set", self.store.keys.lease, "ours")
         # One writer is ordinary. The other forgets everything, and takes many steps for a batch.
-        self.writers = [Writer(self.store), Writer(self.store, cached_photos=0, step_budget=30)]
+        self.writers = [Writer(self.store), Writer(self.store, cache_bytes=0, step_budget=30)]
         self.seen = seen
         self.events, self.edges, self.now = [], set(), 0
         self.reader = GraphReader(connection.client, self.store.prefix)

@@ -136,9 +136,20 @@ def test_a_full_redis_is_an_outage_and_takes_nothing(lone):
 
 
 def test_more_values_than_lua_can_unpack_go_in_one_call(lone):
-    write(lone, *(upload("ana", n) for n in range(9000)))
+    writer = Writer(lone)
+    for _ in range(2):  # the second time, it reads the records that it replaces
+        write(lone, *(upload("ana", n, f"a t{n}") for n in range(9000)), writer=writer)
+    assert lone.counts("a").photos == 9000
     write(lone, erase("ana"))
-    assert (lone.statuses()[0].writes, counter_keys(lone)) == (2, [])
+    assert (lone.statuses()[0].writes, counter_keys(lone)) == (3, [])
+
+
+def test_an_upload_reads_only_its_own_record_once_the_user_is_known(lone, monkeypatch):
+    writer = Writer(lone)
+    write(lone, *(upload("ana", n) for n in range(50)), writer=writer)
+    monkeypatch.delattr(Shard, "albums")
+    write(lone, upload("ana", 7, "pier"), upload("ana", 50), writer=writer)
+    assert [lone.counts(tag).photos for tag in ("bridge", "pier")] == [50, 1]
 
 
 def test_an_erasure_that_stopped_half_way_is_finished_by_another(lone, monkeypatch):

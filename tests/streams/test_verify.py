@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from placegraph.state.counters import FIRST_AREA, PHOTOS, USERS, as_entries
 from placegraph.state.keys import user_key
 from placegraph.state.published import read_snapshot
 from placegraph.state.store import Store
@@ -16,11 +17,15 @@ EVENTS = [upload(n, 1, "pier sea" if n < 6 else "sea", 1 + n // 6, 1, range(10))
 SHARD, GRAPH = "{}:{{0}}:".format, "{}:{{graph}}:".format
 
 DAMAGE = {
-    "count": (("hincrby", SHARD, "tag:sea", "users", 3), "users"),
-    "area": (("hset", SHARD, "tag:pier", "a2", 1), "a2"),
-    "category": (("hdel", SHARD, "tag:sea", "4"), "4"),
+    "count": (("append", SHARD, "tag:sea", as_entries({USERS: 3})), "users"),
+    "area": (("append", SHARD, "tag:pier", as_entries({FIRST_AREA + 2: 1})), "users in area 2"),
+    "category": (("append", SHARD, "tag:sea", as_entries({4: -30})), "category 4"),
+    "lost tag": (("delete", SHARD, "tag:sea"), "photos"),
+    "garbled tag": (("append", SHARD, "tag:sea", "?"), "entries"),
+    "empty tag": (("set", SHARD, "tag:ghost", as_entries({PHOTOS: 0})), "entries"),
+    "stray pair": (("hset", SHARD, "pairs:ghost", "sea", "?"), "sea"),
     "pair": (("hset", SHARD, "pairs:pier", "sea", 1), "sea"),
-    "rare tag": (("hset", SHARD, "tag:ghost", "photos", 1), "photos"),
+    "rare tag": (("set", SHARD, "tag:ghost", as_entries({PHOTOS: 1})), "photos"),
     "photos": (("hset", SHARD, "meta", "photos", 7), "photos"),
     "user index": (("srem", SHARD, "users", user_key("3")), user_key("3")),
     "retry queue": (("zadd", SHARD, "retries", {"a b": 1}), "a b"),
