@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..concepts.errors import PlacegraphError
-from ..concepts.events import Look
+from ..concepts.events import ImageFailure, Look
 
 DEFAULT_MODEL = "timm/legacy_xception.tf_in1k"
 SMALL_MODEL = "timm/resnet18.a1_in1k"
@@ -24,9 +27,21 @@ class Answer(NamedTuple):
     looks: list[Look]
 
 
+FeatureMap = NDArray[np.float16]
+"""What the network has made of each part of its crop: shape (rows, columns, channels)."""
+
+
+class Embedding(NamedTuple):
+    model: str
+    features: FeatureMap | ImageFailure
+
+
 class Classifier(Protocol):
     async def classify(self, images: Sequence[bytes], top: int) -> Answer:
         """Each encoded image's top categories, or why it has none. Raises Outage."""
+
+    async def embed(self, image: bytes) -> Embedding:
+        """The network's last layer before it is pooled. Raises Outage."""
 
     async def check(self) -> None:
         """Raise Outage unless it is ready."""

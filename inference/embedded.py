@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
-from .classifier import Answer, ModelUnavailable
+from .classifier import Answer, Embedding, ModelUnavailable
 
 if TYPE_CHECKING:
     from .network import Network
@@ -34,6 +34,10 @@ class EmbeddedClassifier:
     async def classify(self, images: Sequence[bytes], top: int) -> Answer:
         looks = self._thread.submit(lambda: self.load().classify(images, top))
         return Answer(self._model, await asyncio.wrap_future(looks))
+
+    async def embed(self, image: bytes) -> Embedding:
+        features = self._thread.submit(lambda: self.load().embed(image))
+        return Embedding(self._model, await asyncio.wrap_future(features))
 
     async def check(self) -> None:
         """It cannot be down while this process is up."""

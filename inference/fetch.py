@@ -34,7 +34,7 @@ class Fetcher:
 
     async def fetch(self, image: Image) -> bytes | ImageFailure:
         if image.base64 is not None:
-            return _from_base64(image.base64)
+            return from_base64(image.base64)
         scheme = _SCHEME.match(image.reference)
         match scheme and scheme[1].lower():
             case None:
@@ -67,7 +67,7 @@ class Fetcher:
             return ImageFailure("refused", "not a valid path", True)
 
 
-def _from_base64(text: str) -> bytes | ImageFailure:
+def from_base64(text: str) -> bytes | ImageFailure:
     try:
         # Also as browsers and URL-safe encoders write it: after "data:...,", and without padding.
         return base64.b64decode(text.rpartition(",")[2] + "==", altchars="-_")

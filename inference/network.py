@@ -14,7 +14,7 @@ from torchvision.transforms import Normalize
 
 from ..concepts.events import ImageFailure, Look
 from ..concepts.method import CATEGORY_COUNT
-from .classifier import ModelUnavailable
+from .classifier import FeatureMap, ModelUnavailable
 from .decode import decode
 
 _IMAGES_A_PASS = 16  # more only take memory on a CPU
@@ -75,3 +75,19 @@ class Network:
             rows += self._module(batch).topk(top).indices.tolist()
         categories = map(tuple, rows)
         return [one if isinstance(one, ImageFailure) else next(categories) for one in inputs]
+
+    @torch.inference_mode()
+    def embed(self, image: bytes) -> FeatureMap | ImageFailure:
+        tensor = self.preprocess(image)
+        if isinstance(tensor, ImageFailure):
+            return tensor
+        module: Any = self._module
+        (features,) = module.forward_features(tensor[None].to(self.device))
+        if features.ndim == 2:  # a transformer's tokens, with the patches last
+            side = math.isqrt(len(features))
+            features = features[-side * side :].reshape(side, side, -1)
+        elif len(features) == module.num_features:
+            features = features.permute(1, 2, 0)
+        largest = torch.finfo(torch.half).max
+        result: FeatureMap = features.clamp(-largest, largest).half().contiguous().cpu().numpy()
+        return result

@@ -2,16 +2,18 @@
 
 import base64
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
-from tritonclient.grpc import InferInput
+from numpy.typing import NDArray
+from tritonclient.grpc import InferInput, InferRequestedOutput
 from tritonclient.grpc.aio import InferenceServerClient
 from tritonclient.utils import InferenceServerException
 
 from ..concepts.errors import Outage, PlacegraphError
-from ..concepts.events import ImageFailure, Look
-from .classifier import TRITON_MODEL, Answer
+from ..concepts.events import ImageFailure
+from .classifier import TRITON_MODEL, Answer, Embedding
 
 DEADLINE_SECONDS = 120.0  # without one, a frozen server would be waited for for ever
 
@@ -58,6 +60,16 @@ class TritonClassifier:
             answers = [await self._infer_alone(image, top) for image in images]
             return Answer(answers[0].model, [answer.looks[0] for answer in answers])
 
+    async def embed(self, image: bytes) -> Embedding:
+        try:
+            model, (failure,), features = await self._request([image], 1, "FEATURES")
+        except _Failed as error:
+            model, (look,) = await self._infer_alone(image, 1)
+            if isinstance(look, ImageFailure):
+                return Embedding(model, look)
+            raise Outage("Triton", error) from None
+        return Embedding(model, failure or features[0])
+
     async def check(self) -> None:
         try:
             ready = await self._client.is_model_ready(TRITON_MODEL, client_timeout=5)
@@ -83,23 +95,33 @@ class TritonClassifier:
         return Answer(model, [failure])
 
     async def _infer(self, images: Sequence[bytes], top: int) -> Answer:
+        model, failures, rows = await self._request(images, top, "CATEGORIES")
+        pairs = zip(failures, rows.tolist(), strict=True)
+        return Answer(model, [failure or tuple(row) for failure, row in pairs])
+
+    async def _request(
+        self, images: Sequence[bytes], top: int, output: str
+    ) -> tuple[str, list[ImageFailure | None], NDArray[Any]]:
+        """The model's name, each image's failure, and the output."""
         shape = [len(images), 1]
         inputs = [InferInput("IMAGE", shape, "BYTES"), InferInput("TOP", shape, "INT32")]
         # Any other dtype would strip an image's trailing zero bytes.
         inputs[0].set_data_from_numpy(np.array(images, dtype=object).reshape(shape))
         inputs[1].set_data_from_numpy(np.full(shape, top, np.int32))
+        outputs = [InferRequestedOutput(name) for name in (output, "FAILURE", "MODEL")]
         try:
-            result = await self._client.infer(TRITON_MODEL, inputs, client_timeout=self._deadline)
+            result = await self._client.infer(
+                TRITON_MODEL, inputs, outputs=outputs, client_timeout=self._deadline
+            )
         except InferenceServerException as error:
             if error.status() in ("StatusCode.INTERNAL", "StatusCode.UNKNOWN"):
                 raise _Failed(error.message()) from None
             raise Outage("Triton", error.message()) from None
-        failures, rows = result.as_numpy("FAILURE").ravel(), result.as_numpy("CATEGORIES").tolist()
-        looks: list[Look] = [
-            msgspec.json.decode(failure, type=ImageFailure) if failure else tuple(row)
-            for failure, row in zip(failures, rows, strict=True)
+        failures = [
+            msgspec.json.decode(failure, type=ImageFailure) if failure else None
+            for failure in result.as_numpy("FAILURE").ravel()
         ]
         served = result.as_numpy("MODEL").flat[0].decode()
         if self._model not in (None, served):
             raise PlacegraphError(f"--model is {self._model}, but Triton serves {served}.")
-        return Answer(served, looks)
+        return served, failures, result.as_numpy(output)

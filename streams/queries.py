@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..concepts.errors import PlacegraphError
 from ..concepts.events import Image, ImageFailure
 from ..concepts.globe import Position
-from ..inference.classifier import Classifier
+from ..inference.classifier import Classifier, FeatureMap
 from ..inference.fetch import Fetcher
 from .images import check_model
 
@@ -19,6 +19,10 @@ class Query(NamedTuple):
 
 class BadPhoto(PlacegraphError):
     pass
+
+
+def unreadable(failure: ImageFailure) -> BadPhoto:
+    return BadPhoto(f"The photo cannot be read: {failure.detail}.")
 
 
 class Eyes:
@@ -35,10 +39,22 @@ class Eyes:
     async def complete(self, query: Query) -> Query:
         if query.image is None or query.categories:
             return query
-        data = await self._fetcher.fetch(query.image)
+        return await self.look(await self.fetch(query.image), query.position)
+
+    async def fetch(self, image: Image) -> bytes:
+        data = await self._fetcher.fetch(image)
         if isinstance(data, ImageFailure):
             raise BadPhoto(f"The photo cannot be had: {data.detail}.")
-        return await self.look(data, query.position)
+        return data
+
+    async def model(self) -> str:
+        """The store's, or else the one that the classifier turns out to have."""
+        return self._model or (await self._classifier.classify([b""], 1)).model
+
+    async def embed(self, photo: bytes) -> FeatureMap | ImageFailure:
+        model, features = await self._classifier.embed(photo)
+        check_model(model, self._model)
+        return features
 
     async def look(self, photo: bytes, position: Position | None) -> Query:
         """A position that is not given comes from EXIF."""
@@ -46,7 +62,7 @@ class Eyes:
         check_model(answer.model, self._model)
         (look,) = answer.looks
         if isinstance(look, ImageFailure):
-            raise BadPhoto(f"The photo cannot be read: {look.detail}.")
+            raise unreadable(look)
         return Query(look, position or await asyncio.to_thread(_exif_position, photo))
 
 

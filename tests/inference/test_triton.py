@@ -34,6 +34,14 @@ async def test_triton_answers_as_the_embedded_classifier_does(triton, network):
     assert (await triton.classify([BLACK], 3)).looks == network.classify([BLACK], 3)
 
 
+async def test_features_and_categories_can_be_asked_for_in_one_batch(triton, network):
+    asked = triton.embed(photo()), triton.classify([BLACK], 2), triton.embed(b"?")
+    good, categories, bad = await asyncio.gather(*asked)
+    assert good.features.shape == (7, 7, 512)
+    assert good.features == pytest.approx(network.embed(photo()), abs=0.02)
+    assert (categories.looks, bad.features.reason) == (network.classify([BLACK], 2), "corrupt")
+
+
 async def test_requests_are_batched_dynamically_and_keep_their_own_answers(triton, network):
     async def executions():
         stats = await triton._client.get_inference_statistics(TRITON_MODEL)

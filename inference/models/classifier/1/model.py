@@ -1,6 +1,7 @@
 """Triton's entry point. The work is done by the same Network as in the embedded classifier."""
 
 import os
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -22,29 +23,46 @@ class TritonPythonModel:
 
     def execute(self, requests: list[Any]) -> list[Any]:
         """Classify all the requests that the dynamic batcher has gathered in one pass."""
-        images = [_input(request, "IMAGE") for request in requests]
-        tops = [max(_input(request, "TOP")) for request in requests]
-        looks = iter(self._network.classify([one for some in images for one in some], max(tops)))
+        plain = [request for request in requests if not _wants_features(request)]
+        images = [image for request in plain for image in _input(request, "IMAGE")]
+        most = max((top for request in plain for top in _input(request, "TOP")), default=1)
+        looks = iter(self._network.classify(images, most))
         return [
-            self._respond(list(islice(looks, len(some))), top)
-            for some, top in zip(images, tops, strict=True)
+            self._features(request)
+            if _wants_features(request)
+            else self._categories(request, looks)
+            for request in requests
         ]
 
-    def _respond(self, looks: list[Look], top: int) -> Any:
-        categories = np.full((len(looks), top), -1, np.int32)
-        failures = np.full((len(looks), 1), b"", object)
-        for row, look in enumerate(looks):
-            if isinstance(look, ImageFailure):
-                failures[row] = msgspec.json.encode(look)
-            else:
-                categories[row] = look[:top]
+    def _categories(self, request: Any, looks: Iterator[Look]) -> Any:
+        tops = _input(request, "TOP")
+        ours = [
+            look if isinstance(look, ImageFailure) else np.array(look[: max(tops)], np.int32)
+            for look in islice(looks, len(tops))
+        ]
+        return self._respond("CATEGORIES", ours, blank=np.full(max(tops), -1, np.int32))
+
+    def _features(self, request: Any) -> Any:
+        maps = [self._network.embed(image) for image in _input(request, "IMAGE")]
+        shape = next((one.shape for one in maps if isinstance(one, np.ndarray)), (1, 1, 1))
+        return self._respond("FEATURES", maps, blank=np.zeros(shape, np.float16))
+
+    def _respond(self, name: str, results: Sequence[Any], blank: Any) -> Any:
+        """`blank` stands in the output for each result that is a failure."""
+        failures = [msgspec.json.encode(r) if isinstance(r, ImageFailure) else b"" for r in results]
+        rows = [blank if isinstance(result, ImageFailure) else result for result in results]
         return backend.InferenceResponse(
             [
-                backend.Tensor("CATEGORIES", categories),
-                backend.Tensor("FAILURE", failures),
-                backend.Tensor("MODEL", np.full((len(looks), 1), self._name.encode(), object)),
+                backend.Tensor(name, np.stack(rows)),
+                backend.Tensor("FAILURE", np.array(failures, object)[:, None]),
+                backend.Tensor("MODEL", np.full((len(rows), 1), self._name.encode(), object)),
             ]
         )
+
+
+def _wants_features(request: Any) -> bool:
+    """A request that names no outputs gets categories."""
+    return "CATEGORIES" not in request.requested_output_names()
 
 
 def _input(request: Any, name: str) -> list[Any]:
