@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := $(sort $(shell find cli concepts inference state streams web -type f -not -path '*/__pycache__/*'))
+SOURCES := $(sort $(shell find cli concepts inference state streams suggest web -type f -not -path '*/__pycache__/*'))
 
 .PHONY: demo test lint bench chaos fuzz guards install FORCE
 
@@ -18,7 +18,7 @@ lint: install
 
 # Long runs. CI has a short chaos run in `make test`.
 bench: install
-	@PYTHONPATH=benchmarks:tests $(BIN)/python -P -m speed $(ARGS)
+	@PYTHONPATH=benchmarks:tests $(BIN)/python -P -m bench $(ARGS)
 
 chaos: install
 	PYTHONPATH=tests $(BIN)/python -P -m chaos $(ARGS)

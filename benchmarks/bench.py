@@ -1,11 +1,11 @@
-"""`make bench`: every figure of docs/performance.md, as Markdown tables. It needs Linux."""
+"""`make bench`: the figures of docs/performance.md and docs/suggesting.md. It needs Linux."""
 
 import argparse
 from pathlib import Path
 
 from placegraph.cli.main import collect_garbage_rarely
-
-from . import heavy_user, images, parks, shape, year
+from speed import heavy_user, images, parks, shape, year
+from suggestion import entropy, landmarks, tagging
 
 PARTS = {
     "data": shape.run,
@@ -14,7 +14,11 @@ PARTS = {
     "shards": year.run_on_shards,
     "heavy-user": heavy_user.run,
     "images": images.run,
+    "tagging": tagging.run,
+    "landmarks": landmarks.run,
+    "entropy": entropy.run,
 }
+GENERATED = {"year", "shards", "heavy-user"}
 
 parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
@@ -23,8 +27,8 @@ arguments = parser.parse_args()
 parts = arguments.parts or list(PARTS)
 if unknown := set(parts) - PARTS.keys():
     parser.error(f"there is no part {unknown.pop()!r}, only {', '.join(PARTS)}")
-if {"data", "parks", "images"}.intersection(parts) and not arguments.data.is_dir():
-    parser.error(f"data, parks and images need the public data, which is not in {arguments.data}")
+if (real := set(parts) - GENERATED) and not arguments.data.is_dir():
+    parser.error(f"{real.pop()} needs the public data, which is not in {arguments.data}")
 collect_garbage_rarely()
 for part in parts:
     PARTS[part](arguments.data)

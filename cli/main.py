@@ -22,6 +22,7 @@ from .commands.serve import serve
 from .commands.show import show
 from .commands.skip_missing import skip_missing
 from .commands.status import status
+from .commands.suggest import suggest
 from .commands.unclassified import unclassified
 from .commands.up import up
 from .commands.verify import verify
@@ -33,7 +34,7 @@ from .output import note, set_up_logging
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     commands=[
         *(demo, ingest, up, worker, send, status, show, export),
-        *(serve, recognize, evaluate, block),
+        *(serve, recognize, suggest, evaluate, block),
         *(doctor, schema, verify, configure, dead_letters, unclassified, skip_missing),
     ],
 )

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 import msgspec
@@ -43,6 +43,8 @@ class Group(Enum):
     IMAGES = auto()
     IMAGE_ROOT = auto()
     METRICS = auto()
+    LEARNING = auto()
+    SUGGESTIONS = auto()
 
 
 def _setting(group: Group, text: str, default: Any = None, **attributes: Any) -> Any:
@@ -137,6 +139,21 @@ class Settings:
         Group.IMAGE_ROOT, "Folder that image paths start at, and may not leave.", type=_FOLDER
     )
 
+    suggest: bool = _setting(
+        Group.LEARNING, "Keep example photos, for `suggest` and entropy.", False, is_flag=True
+    )
+    landmarks: Path | None = _setting(
+        Group.SUGGESTIONS,
+        "Folder with a folder of photos for each landmark.  [default: the graph's]",
+        type=_FOLDER,
+    )
+    features: Literal["embedding", "paper"] = _setting(
+        Group.SUGGESTIONS,
+        "What neighbours are found by: the classifier's embedding, or colour and texture.",
+        "embedding",
+        type=click.Choice(["embedding", "paper"]),
+    )
+
     metrics_host: str = _setting(
         Group.METRICS, "Address to serve metrics and health on.", "127.0.0.1"
     )
@@ -153,6 +170,11 @@ class Settings:
     @property
     def folder(self) -> DataFolder:
         return DataFolder(self.data_dir)
+
+    @property
+    def has_store(self) -> bool:
+        """Is a Redis named, or an embedded one made?"""
+        return bool(self.redis_url) or (self.data_dir / "redis").is_dir()
 
     @property
     def for_store(self) -> dict[str, Any]:

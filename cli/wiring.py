@@ -21,10 +21,14 @@ from ..streams.patience import Patience
 from ..streams.pipeline import Pipeline
 from ..streams.queries import Eyes
 from .local.redis import RedisServer
+from .local.tools import cache_folder
+from .output import Progress
 from .settings import Settings
 
 if TYPE_CHECKING:
     from ..streams.cluster import Cluster
+    from ..suggest.learner import Learner
+    from ..suggest.service import Service
 
 COMMAND_PATIENCE_SECONDS = 30.0
 """How long a command waits out an outage. Only a worker waits for ever."""
@@ -49,7 +53,7 @@ def redis_url(settings: Settings, create: bool = False) -> Iterator[str]:
         yield settings.redis_url
         return
     folder = settings.data_dir / "redis"
-    if not create and not folder.is_dir():
+    if not create and not settings.has_store:
         raise PlacegraphError(
             f"There is no graph in {settings.data_dir}. Make one with `placegraph ingest FILE` or "
             "`placegraph up`, or give --data-dir or --redis-url."
@@ -111,26 +115,58 @@ def fetch_policy(settings: Settings, image_root: Path | None) -> FetchPolicy:
 
 
 @asynccontextmanager
-async def opened_pipeline(
-    settings: Settings, store: Store, patience: Patience, image_root: Path | None
-) -> AsyncIterator[Pipeline]:
+async def _opened_clients(
+    settings: Settings, model: str | None, image_root: Path | None
+) -> AsyncIterator[tuple[Fetcher, Classifier]]:
     async with AsyncExitStack() as stack:
-        classifier = make_classifier(settings, await patience.in_thread(store.model))
+        classifier = make_classifier(settings, model)
         stack.push_async_callback(classifier.close)
         fetcher = Fetcher(fetch_policy(settings, image_root))
         stack.push_async_callback(fetcher.close)
+        yield fetcher, classifier
+
+
+@asynccontextmanager
+async def opened_pipeline(
+    settings: Settings, store: Store, patience: Patience, image_root: Path | None
+) -> AsyncIterator[Pipeline]:
+    model = await patience.in_thread(store.model)
+    async with _opened_clients(settings, model, image_root) as (fetcher, classifier):
         yield Pipeline(store, Looker(store, fetcher, classifier, patience), patience)
 
 
 @asynccontextmanager
 async def opened_eyes(settings: Settings, top: int, model: str | None) -> AsyncIterator[Eyes]:
     """For images that the operator has named, so paths may lead anywhere."""
-    async with AsyncExitStack() as stack:
-        classifier = make_classifier(settings, model)
-        stack.push_async_callback(classifier.close)
-        fetcher = Fetcher(fetch_policy(settings, Path("/")))
-        stack.push_async_callback(fetcher.close)
+    async with _opened_clients(settings, model, Path("/")) as (fetcher, classifier):
         yield Eyes(fetcher, classifier, top, model)
+
+
+def attach_learner(settings: Settings, pipeline: Pipeline, patience: Patience) -> "Learner | None":
+    """Without the setting, nothing of it is even imported."""
+    if not settings.suggest:
+        return None
+    with extra("suggest"):
+        from ..suggest.learner import Learner
+    learner = Learner(pipeline.store, pipeline.looker, patience)
+    pipeline.on_written = learner.offer
+    return learner
+
+
+async def suggestion_service(settings: Settings, store: Store | None, eyes: Eyes) -> "Service":
+    with extra("suggest"):
+        from ..suggest.folder import learn_folder
+        from ..suggest.service import Service
+    if settings.landmarks is None:
+        return Service(store, settings.features, None)
+    with Progress("Reading the landmarks") as progress:
+        folder = await learn_folder(
+            settings.landmarks,
+            eyes,
+            cache_folder() / "landmarks",
+            lambda done, total: progress.update(f"{done:,} of {total:,} photos of landmarks"),
+        )
+    return Service(store, settings.features, folder)
 
 
 def published_snapshot(settings: Settings) -> Snapshot:

@@ -68,6 +68,7 @@ services:
       PLACEGRAPH_REDIS_URL: redis://redis:6379
       PLACEGRAPH_TRITON_URL: triton:8001
       PLACEGRAPH_IMAGE_ROOT: /images
+      PLACEGRAPH_SUGGEST: ${PLACEGRAPH_SUGGEST:-0}
     volumes: ["${IMAGE_FOLDER:-images}:/images:ro"]
     read_only: true
     tmpfs: [/tmp]

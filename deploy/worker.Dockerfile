@@ -3,7 +3,7 @@
 FROM python:3.12-slim AS build
 COPY . /src
 RUN python -m venv /opt/placegraph \
- && /opt/placegraph/bin/pip install --no-cache-dir "/src[worker,web,parquet]"
+ && /opt/placegraph/bin/pip install --no-cache-dir "/src[worker,web,parquet,suggest]"
 
 FROM python:3.12-slim
 COPY --from=build /opt/placegraph /opt/placegraph

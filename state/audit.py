@@ -13,10 +13,9 @@ from msgspec import Struct
 from ..concepts import batch
 from .connection import as_dict
 from .counters import ENTRY, Entries, amounts_in, as_amounts, as_entries, field_name
-from .keys import UserKey
+from .keys import UserKey, photo_member
 from .plan import Edit, Plan, new_token
 from .records import Album, Live
-from .retries import queue_member
 from .shard import Shard
 from .store import Store
 
@@ -89,7 +88,7 @@ class Audit:
             if isinstance(record, Live):
                 self.photos.append((user, record.photo))
                 if record.unclassified:
-                    self._unclassified.add(queue_member(user, photo_id))
+                    self._unclassified.add(photo_member(user, photo_id))
 
     def _read_all(self, command: str, prefix: str) -> Iterator[tuple[str, Any]]:
         names = self._store.connection.scan(prefix)

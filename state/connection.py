@@ -28,7 +28,7 @@ _OUTAGES = (
     exceptions.ClusterError,
     exceptions.RedisClusterException,
 )
-_SCRIPTS = ("lease", "publish", "read", "write")
+_SCRIPTS = ("entropy", "lease", "publish", "read", "shelve", "write")
 _PASSING_REPLIES = ("BUSY", "MISCONF", "NOREPLICAS")
 
 

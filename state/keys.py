@@ -23,6 +23,11 @@ def shard_number(user: UserKey, shards: int) -> int:
     return int(user[:8], 16) % shards
 
 
+def photo_member(user: str, photo_id: str) -> str:
+    """How a photo is named among those of a whole shard."""
+    return f"{user} {photo_id}"
+
+
 class GraphKeys:
     def __init__(self, prefix: str) -> None:
         if not re.fullmatch(r"[\w.:-]+", prefix, re.ASCII):
@@ -39,6 +44,7 @@ class GraphKeys:
         self.graph = base + "v1:graph"
         self.places = base + "v1:places"
         self.changes = base + "v1:changes"
+        self.entropy = base + "v1:entropy"
 
 
 class ShardKeys:
@@ -51,6 +57,8 @@ class ShardKeys:
         self.users = base + "users"
         self.erasing = base + "erasing"
         self.retries = base + "retries"
+        self.examples = base + "examples"
+        self.thumbnails = base + "thumbnails"
         # Families of keys: add a user key, or a tag.
         self.user_prefix = base + "user:"
         self.tag_prefix = base + "tag:"

@@ -41,6 +41,8 @@ class Plan(Struct, kw_only=True):
     """In the order of the values that go with the call: msgpack in Lua cannot carry binary."""
     retries: dict[str, str | bool] = {}
     """When each photo is next due, or False to take it off the queue."""
+    unshelve: list[str] = []
+    """Photos whose example and thumbnail, if they have any, no longer stand for them."""
     photos: int = 0
     pairs: dict[str, dict[str, int]] = {}
     """These two are added to the counters, as are the entries that go with the call."""

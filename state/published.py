@@ -67,7 +67,8 @@ def publish(
         changes=_json(changes),
         feed_length=FEED_LENGTH,
     )
-    keys = [store.keys.lease, store.keys.graph, store.keys.places, store.keys.changes]
+    names = store.keys
+    keys = [names.lease, names.graph, names.places, names.changes, names.entropy]
     if not store.connection.run("publish", keys, msgspec.msgpack.encode(publication)):
         raise Fenced
 

@@ -55,6 +55,12 @@ class GraphReader:
             seconds = self._client.hget(self._keys.graph, CURRENT_FIELD)
         return float(seconds) if seconds else None
 
+    def entropy(self, tag: str) -> float | None:
+        """The concept's image-region entropy in bits, if it is measured. It is in no version."""
+        with translated_errors():
+            bits = self._client.hget(self._keys.entropy, tag)
+        return float(bits) if bits else None
+
     def poll(self) -> Update | None:
         """Bring `current` up to date. None if there is nothing new.
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from .connection import as_dict
-from .keys import UserKey
 from .order import Retry
 from .records import PHOTO_FIELD_PREFIX, Live, Unclassified, decode
 from .shard import Shard
@@ -25,10 +24,6 @@ class Waiting(Struct, frozen=True):
     @property
     def retry(self) -> Retry:
         return Retry(self.why.user, self.id, self.record.stamp, self.why.attempts)
-
-
-def queue_member(user: UserKey, photo_id: str) -> str:
-    return f"{user} {photo_id}"
 
 
 def next_due(why: Unclassified, now: float) -> str:

@@ -77,7 +77,10 @@ class Shard:
         )
         verdict, *details = self._connection.run(
             "write",
-            [keys.meta, keys.offsets, keys.hold, keys.log, keys.users, keys.erasing, keys.retries],
+            [
+                *(keys.meta, keys.offsets, keys.hold, keys.log, keys.users, keys.erasing),
+                *(keys.retries, keys.examples, keys.thumbnails),
+            ],
             msgspec.msgpack.encode(plan),
             b"" if log is None else msgspec.msgpack.encode(log),
             b"".join(entries.values()),

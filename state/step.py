@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from ..concepts.areas import Cuts
 from .counters import Deltas
-from .keys import UserKey
+from .keys import UserKey, photo_member
 from .order import Resolution
 from .plan import Edit, Plan, new_token
 from .records import MARKER_FIELD, PHOTO_FIELD_PREFIX, Live, Record, Tombstone, encode
-from .retries import next_due, queue_member
+from .retries import next_due
 from .shard import PhotoChanges, Reply, Shard, cuts_to_text
 from .users import User
 
@@ -94,14 +94,16 @@ class Step:
         if isinstance(before, Live):
             staged.removed.append(before)
             self._budget -= _cost(before)
+            if before.image and not _looks_the_same(before, record):
+                self.plan.unshelve.append(photo_member(key, photo_id))
             if before.unclassified:
-                self.plan.retries[queue_member(key, photo_id)] = False
+                self.plan.retries[photo_member(key, photo_id)] = False
         if isinstance(record, Live):
             staged.added.append(record)
             self._budget -= _cost(record)
             if record.unclassified:
                 due = next_due(record.unclassified, self._now)
-                self.plan.retries[queue_member(key, photo_id)] = due
+                self.plan.retries[photo_member(key, photo_id)] = due
 
     def _write_down(self, key: UserKey, staged: _Staged) -> None:
         self.plan.token = self.plan.token or new_token()
@@ -128,6 +130,12 @@ def _changes(user: User, resolution: Resolution) -> Iterator[tuple[str, Record |
         for photo_id, record in user.album.records():
             if record.stamp <= marker.stamp and photo_id not in resolution.changes:
                 yield photo_id, None
+
+
+def _looks_the_same(before: Live, after: Record | None) -> bool:
+    return isinstance(after, Live) and all(
+        getattr(before, name) == getattr(after, name) for name in ("image", "tags", "categories")
+    )
 
 
 def _cost(photo: Live) -> int:

@@ -9,7 +9,7 @@ from functools import partial
 
 from ..concepts.errors import Outage, PlacegraphError
 from ..concepts.events import Image, ImageFailure, Look
-from ..inference.classifier import Classifier
+from ..inference.classifier import Classifier, Embedding
 from ..inference.embedded import EmbeddedClassifier
 from ..inference.fetch import Fetcher
 from ..state.store import Store
@@ -36,7 +36,7 @@ class Looker:
     ) -> None:
         self.on_look: Callable[[Look], None] = lambda look: None
         self._store = store
-        self._fetcher = fetcher
+        self.fetcher = fetcher
         self.classifier = classifier
         self._patience = patience
         self._request_size = _FEWEST_IMAGES_A_REQUEST
@@ -65,12 +65,20 @@ class Looker:
         _log_failures(looks.values())
         return looks
 
+    async def embed(self, image: bytes) -> Embedding:
+        async def ask() -> Embedding:
+            embedding = await self.classifier.embed(image)
+            await self._require_model(embedding.model)
+            return embedding
+
+        return await self._patience.call(ask)
+
     async def _fetch(
         self, images: Iterator[Image], fetched: _Queue, looks: dict[Image, Look]
     ) -> None:
         for image in images:
             with metrics.STAGE_SECONDS.labels("fetch").time():
-                data = await self._fetcher.fetch(image)
+                data = await self.fetcher.fetch(image)
             if isinstance(data, ImageFailure):
                 self._record(image, data, looks)
             else:
@@ -98,14 +106,17 @@ class Looker:
             seconds = time.monotonic() - began
             metrics.STAGE_SECONDS.labels("classify").observe(seconds)
             self._request_size = next_request_size(self._request_size, seconds)
-        expected = await self._patience.in_thread(self._store.claim_model, answer.model)
+        await self._require_model(answer.model)
+        return answer.looks
+
+    async def _require_model(self, model: str) -> None:
+        expected = await self._patience.in_thread(self._store.claim_model, model)
         try:
-            check_model(answer.model, expected)
+            check_model(model, expected)
         except PlacegraphError as error:
             if isinstance(self.classifier, EmbeddedClassifier):
                 raise  # a restart loads the store's model
             raise Outage("Triton", error) from None  # it is about to be restarted with that model
-        return answer.looks
 
     def _record(self, image: Image, look: Look, looks: dict[Image, Look]) -> None:
         looks[image] = look

@@ -49,6 +49,7 @@ AREA_DRIFT = Gauge(
 )
 CONCEPTS = Gauge("placegraph_concepts", "Published concepts, by kind (refresher only).", ["kind"])
 EDGES = Gauge("placegraph_edges", "Published edges (refresher only).")
+EXAMPLES = Gauge("placegraph_examples", "Example photos kept for suggestions (refresher only).")
 PHOTOS = Gauge("placegraph_photos", "Live photos in the published graph.")
 GRAPH_VERSION = Gauge("placegraph_graph_version", "Number of the published version.")
 LAST_PUBLISH = Gauge("placegraph_last_publish_timestamp_seconds", "When it was published.")

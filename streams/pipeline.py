@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from itertools import islice
 
 from ..concepts.events import Event, Upload
@@ -44,6 +44,7 @@ class Pipeline:
     def __init__(self, store: Store, looker: Looker, patience: Patience) -> None:
         self.store = store
         self.looker = looker
+        self.on_written: Callable[[Batch], Awaitable[None]] | None = None
         self._patience = patience
         self._writer = Writer(store)
 
@@ -55,6 +56,8 @@ class Pipeline:
             if not wanted:
                 break
             batch.looks |= await self.looker.look(wanted)
+        if self.on_written:
+            await self.on_written(batch)
         outcomes = batch.total_outcomes()
         for outcome, events in outcomes.items():
             metrics.EVENTS.labels(outcome).inc(events)

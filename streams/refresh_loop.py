@@ -64,6 +64,7 @@ class RefreshLoop:
         if not self.is_leading:
             metrics.CONCEPTS.clear()
             metrics.EDGES.set(0)
+            metrics.EXAMPLES.set(0)
             metrics.AREA_DRIFT.set(0)
             return
         try:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import cast
 
 from . import metrics
@@ -21,6 +21,9 @@ from .transport import App, Consumer, Source
 
 _WATCH_SECONDS = 2.0
 
+Duty = Callable[[Callable[[], bool]], Coroutine[None, None, None]]
+"""More work to run beside the stream. It is given a way to ask if this worker is the refresher."""
+
 log = logging.getLogger(__name__)
 
 
@@ -31,12 +34,14 @@ class Worker:
         cluster: Cluster,
         patience: Patience,
         health: Health,
+        duties: Sequence[Duty] = (),
     ) -> None:
         self._pipeline = pipeline
         self._store = pipeline.store
         self._cluster = cluster
         self._patience = patience
         self._health = health
+        self._duties = duties
         self._refresh_loop = RefreshLoop(self._store, Pace())
 
     async def run(self) -> None:
@@ -58,6 +63,8 @@ class Worker:
                     tasks.create_task(self._watch("Redis", self._check_redis))
                     tasks.create_task(self._watch("Kafka", lambda: self._check_kafka(app)))
                     tasks.create_task(self._watch("Triton", self._pipeline.looker.classifier.check))
+                    for duty in self._duties:
+                        tasks.create_task(duty(lambda: self._refresh_loop.is_leading))
             except ExceptionGroup as group:
                 raise group.exceptions[0] from None
             finally:

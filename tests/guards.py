@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("cli", "concepts", "inference", "state", "streams", "web")
+PACKAGES = ("cli", "concepts", "inference", "state", "streams", "suggest", "web")
 
 
 class Guard(NamedTuple):

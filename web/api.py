@@ -81,7 +81,7 @@ def search(view: Current, q: Annotated[str, Query(max_length=512)], limit: Limit
 
 
 @router.get("/concepts/{tag}", response_model=models.Concept)
-def concept(view: Current, tag: str) -> Any:
+def concept(view: Current, request: Request, tag: str) -> Any:
     """One concept, with its evidence. Any spelling of its tag will do."""
     tag = tag if tag in view.concepts else normalize_tag(tag[:512])
     if (found := view.concepts.get(tag)) is None:
@@ -89,6 +89,7 @@ def concept(view: Current, tag: str) -> Any:
     return msgspec.to_builtins(found) | {
         "tag": tag,
         "version": view.version.number,
+        "entropy": request.app.state.live.entropy(tag),
         "category_names": _names(found.categories),
         "outlines": [outline(place).round(6).tolist() for place in found.places],
     }
@@ -138,6 +139,19 @@ async def recognize_photo(
     return await asyncio.to_thread(
         _recognition, view, query.categories, query.position, scorer, limit
     )
+
+
+@router.post("/suggest", response_model=models.Suggestions, openapi_extra=_PHOTO_BODY)
+async def suggest(
+    view: Current, request: Request, position: MaybePosition, limit: Limit = 10
+) -> Any:
+    """Suggest tags for the photo in the body, which is not kept. It needs no position."""
+    state = request.app.state
+    async with state.photo_turns:
+        photo = await _read_photo(request)
+        eyes = await state.eyes_for(view.version)
+        service = await state.suggestions_for(eyes)
+        return msgspec.to_builtins(await service.answer(eyes, photo, position, limit))
 
 
 @router.get("/changes", response_class=EventSourceResponse)

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from dataclasses import dataclass, field
 from importlib.metadata import version as installed_version
 from ipaddress import ip_address
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.middleware.gzip import GZipMiddleware
@@ -24,8 +24,13 @@ from .api import router
 from .assets import PAGE, package_folder, world_json
 from .live import LiveGraph
 
+if TYPE_CHECKING:
+    from ..suggest.service import Service
+
 OpenEyes = Callable[[int, str | None], AbstractAsyncContextManager[Eyes]]
 """Given M and the model's name."""
+
+OpenSuggestions = Callable[[Eyes], AbstractAsyncContextManager["Service"]]
 
 _PHOTOS_AT_ONCE = 4
 _PAGE_POLICY = "default-src 'self'; img-src * data: blob:; frame-ancestors 'none'"
@@ -38,7 +43,9 @@ class Site:
     tile_credit: str | None = None
 
 
-def make_app(reader: GraphReader, open_eyes: OpenEyes, site: Site) -> FastAPI:
+def make_app(
+    reader: GraphReader, open_eyes: OpenEyes, open_suggestions: OpenSuggestions, site: Site
+) -> FastAPI:
     live = LiveGraph(reader)
 
     @asynccontextmanager
@@ -52,7 +59,18 @@ def make_app(reader: GraphReader, open_eyes: OpenEyes, site: Site) -> FastAPI:
                     opened[key] = await stack.enter_async_context(open_eyes(*key))
                 return opened[key]
 
-            app.state.eyes_for = eyes_for
+            services: dict[Eyes, Service] = {}
+            opening = asyncio.Lock()
+
+            async def suggestions_for(eyes: Eyes) -> "Service":
+                """Not before the first request, since it reads more than the public keys."""
+                async with opening:
+                    if eyes not in services:
+                        services[eyes] = await stack.enter_async_context(open_suggestions(eyes))
+                        stack.callback(asyncio.create_task(services[eyes].follow()).cancel)
+                return services[eyes]
+
+            app.state.eyes_for, app.state.suggestions_for = eyes_for, suggestions_for
             await live.poll()
             app.state.follower = asyncio.create_task(live.follow())
             stack.callback(app.state.follower.cancel)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from functools import cached_property
 
 import msgspec
@@ -79,6 +80,11 @@ class LiveGraph:
             self.problem = str(error)
         else:
             self.problem = None
+
+    def entropy(self, tag: str) -> float | None:
+        with suppress(Outage, PlacegraphError):  # the rest of the concept is still worth serving
+            return None if self.problem else self._reader.entropy(tag)
+        return None
 
     async def updates(self) -> AsyncIterator[Update]:
         """First the version that there is. A client that falls behind gets such a start again."""

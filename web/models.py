@@ -40,6 +40,7 @@ class Concept(Summary):
     locality: float
     classified: int
     uniformity: float
+    entropy: float | None = Field(description="Of its image regions, in bits, if it is measured.")
     categories: list[int]
     category_names: list[str]
     similarities: list[float] = Field(description="To each representative.")
@@ -79,6 +80,17 @@ class Recognition(BaseModel):
     categories: list[int]
     category_names: list[str]
     concepts: list[Answer]
+
+
+class Suggestion(BaseModel):
+    tag: str
+    score: float
+    source: Literal["recognition", "landmark", "neighbours"]
+
+
+class Suggestions(BaseModel):
+    tags: list[Suggestion]
+    new_landmark: bool = Field(description="It is like none of the known landmarks.")
 
 
 class Status(BaseModel):

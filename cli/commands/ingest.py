@@ -1,6 +1,7 @@
 import asyncio
 import sys
 from collections import Counter
+from itertools import count
 from pathlib import Path
 
 import click
@@ -18,7 +19,7 @@ from ...streams.status import read_status
 from ..output import Progress, note, plural, print_json
 from ..rows import ROWS_A_BATCH, describe_progress, report_rejected, with_files
 from ..settings import Group, Settings, json_flag, with_settings
-from ..wiring import COMMAND_PATIENCE_SECONDS, opened_pipeline, opened_store
+from ..wiring import COMMAND_PATIENCE_SECONDS, attach_learner, opened_pipeline, opened_store
 from .status import describe_graph
 
 
@@ -31,7 +32,7 @@ from .status import describe_graph
     help="The time of rows that have no `updated`: RFC 3339 with a zone, or Unix seconds.",
 )
 @json_flag
-@with_settings(Group.MODEL, Group.IMAGES, Group.NEW_STORE, Group.THRESHOLDS)
+@with_settings(Group.MODEL, Group.IMAGES, Group.NEW_STORE, Group.THRESHOLDS, Group.LEARNING)
 def ingest(settings: Settings, files: Files, as_of: str | None, as_json: bool) -> None:
     """Apply files of events without Kafka, and publish the graph.
 
@@ -69,6 +70,9 @@ def ingest_files(
             summary = asyncio.run(_apply(settings, store, files, as_of, progress))
             progress.update(f"{plural(summary['rows'], 'row')} are in. Publishing the graph")
             settle(store)
+            if settings.suggest:
+                summary["examples"] = asyncio.run(_learn(settings, store, progress))
+                settle(store)  # learning may be the first use of the model, which a version names
     except (KeyboardInterrupt, PlacegraphError):
         note("Stopped. Rows applied so far are kept: run it again to finish and publish.")
         raise
@@ -90,6 +94,7 @@ async def _apply(
     patience = Patience(COMMAND_PATIENCE_SECONDS)
     async with opened_pipeline(settings, store, patience, image_root=Path("/")) as pipeline:
         pipeline.looker.on_look = show_progress
+        attach_learner(settings, pipeline, patience)
         run = Ingest(pipeline, report_rejected, as_of)
         async for rows in files.batches(ROWS_A_BATCH):
             await run.apply(rows)
@@ -103,6 +108,16 @@ async def _apply(
         "images_classified": images[False],
         "images_failed": images[True],
     }
+
+
+async def _learn(settings: Settings, store: Store, progress: Progress) -> int:
+    patience, described = Patience(COMMAND_PATIENCE_SECONDS), count(1)
+    async with opened_pipeline(settings, store, patience, image_root=Path("/")) as pipeline:
+        learner = attach_learner(settings, pipeline, patience)
+        assert learner is not None
+        learner.opens_stream_paths = False
+        learner.on_example = lambda: progress.update(f"Learning from example {next(described):,}")
+        return await learner.learn()
 
 
 def _print_summary(summary: dict[str, int]) -> None:
@@ -120,3 +135,5 @@ def _print_summary(summary: dict[str, int]) -> None:
     }.items():
         if summary[key]:
             click.echo(text.format(summary[key]))
+    if "examples" in summary:
+        click.echo(f"Example photos kept for suggestions: {summary['examples']:,}.")

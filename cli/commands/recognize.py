@@ -1,13 +1,11 @@
 import asyncio
-import math
 import sys
 from pathlib import Path
 
 import click
 
-from ...concepts.events import Image
+from ...concepts.globe import Position
 from ...concepts.recognition import Answer, Recognizer, Scorer
-from ...inference.fetch import is_url
 from ...state.public import Snapshot
 from ...streams.events import InvalidEvent, parse_query
 from ...streams.files.reader import Files
@@ -15,6 +13,7 @@ from ...streams.files.row import Reading, Row
 from ...streams.ingest import beside
 from ...streams.queries import BadPhoto, Eyes, Query
 from ..output import describe_metres, note, print_json, print_table, printable
+from ..photo import image_named, with_position
 from ..settings import Group, Settings, json_flag, with_settings
 from ..wiring import opened_eyes, published_snapshot
 
@@ -23,8 +22,7 @@ _QUERIES_AT_ONCE = 16
 
 @click.command(short_help="Rank the concepts for a photo or a position.")
 @click.argument("photo", required=False)
-@click.option("--lat", type=click.FloatRange(-90, 90), help="[default: from the photo's EXIF]")
-@click.option("--lon", type=click.FloatRange(-180, 180))
+@with_position
 @click.option(
     "--file",
     type=click.Path(allow_dash=True, path_type=Path),
@@ -39,8 +37,7 @@ _QUERIES_AT_ONCE = 16
 def recognize(
     settings: Settings,
     photo: str | None,
-    lat: float | None,
-    lon: float | None,
+    position: Position | None,
     file: Path | None,
     scorer: Scorer,
     limit: int,
@@ -53,15 +50,12 @@ def recognize(
     placegraph recognize --lat 37.8278 --lon -122.4817
     placegraph recognize --file queries.jsonl --json
     """
-    if (lat is None) != (lon is None) or not all(math.isfinite(x or 0) for x in (lat, lon)):
-        raise click.UsageError("Give both --lat and --lon, in degrees.")
-    if bool(file) == (photo is not None or lat is not None):
+    if bool(file) == (photo is not None or position is not None):
         raise click.UsageError("Give a PHOTO, or --lat and --lon, or both; or else --file.")
     run = _Run(settings, published_snapshot(settings), scorer, limit, as_json)
     if file:
         sys.exit(0 if asyncio.run(run.answer_file(file)) else 1)
-    image = Image(photo if is_url(photo) else str(Path(photo).absolute())) if photo else None
-    position = None if lat is None or lon is None else (lat, lon)
+    image = image_named(photo) if photo else None
     asyncio.run(run.answer_one(photo, Query((), position, image)))
 
 

@@ -1,15 +1,21 @@
 import ipaddress
 import socket
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
 from ...concepts.errors import PlacegraphError
 from ...state.reader import GraphReader
+from ...streams.queries import Eyes
 from ..output import note
 from ..settings import Group, Settings, option, with_settings
-from ..wiring import extra, opened_eyes, redis_url
+from ..wiring import extra, opened_eyes, opened_store, redis_url, suggestion_service
+
+if TYPE_CHECKING:
+    from ...suggest.service import Service
 
 PORT = 8080
 
@@ -22,7 +28,7 @@ PORT = 8080
     "tile_url", help="Map tiles, as https://HOST/{z}/{x}/{y}.png.  [default: built-in outlines]"
 )
 @option("tile_credit", help="The credit that the tiles' provider asks for.")
-@with_settings(Group.MODEL, Group.IMAGES)
+@with_settings(Group.MODEL, Group.IMAGES, Group.SUGGESTIONS)
 def serve(
     settings: Settings,
     host: str | None,
@@ -33,7 +39,7 @@ def serve(
 ) -> None:
     """Serve the map page and the HTTP API, with its documentation at /docs.
 
-    It reads the published graph only, so a read-only Redis user is enough.
+    A Redis user that can read the published graph is enough for all but /api/suggest.
 
     \b
     placegraph serve
@@ -49,13 +55,22 @@ def serve(
     ):
         site = Site(token, tile_url, tile_credit)
         app = make_app(
-            GraphReader.connect(url, settings.prefix), partial(opened_eyes, settings), site
+            GraphReader.connect(url, settings.prefix),
+            partial(opened_eyes, settings),
+            partial(_opened_suggestions, settings),
+            site,
         )
         address, number = listener.getsockname()[:2]
         note(f"The map is at http://{f'[{address}]' if ':' in address else address}:{number}/")
         config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
+
+
+@asynccontextmanager
+async def _opened_suggestions(settings: Settings, eyes: Eyes) -> AsyncIterator["Service"]:
+    with opened_store(settings) as store:
+        yield await suggestion_service(settings, store, eyes)
 
 
 def _listen(host: str, port: int, token: str | None) -> socket.socket:

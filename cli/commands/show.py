@@ -7,7 +7,7 @@ from ...concepts.errors import PlacegraphError
 from ...concepts.graph import Concept, Counts, Place, Requirement, judge, requirements
 from ...concepts.tags import normalize_tag
 from ...inference.categories import category_names
-from ...state.published import read_snapshot
+from ...state.reader import GraphReader
 from ...state.store import Store
 from ..output import describe_metres, plural, print_json, print_table
 from ..settings import Settings, json_flag, with_settings
@@ -29,20 +29,24 @@ def show(settings: Settings, tag: str, as_json: bool) -> None:
     """
     with opened_store(settings) as store:
         tag, counts = _find(store, tag)
-        snapshot = read_snapshot(store)
+        reader = GraphReader(store.connection.client, store.prefix)
+        snapshot, entropy = reader.snapshot(), reader.entropy(tag)
     published = snapshot.concepts.get(tag) if snapshot else None
     is_blocked = tag in store.settings.blocked
     needs = requirements(counts, store.method)
     concept = judge(counts, store.method)
     if as_json:
         links = {name: getattr(published, name, ()) for name in _LINKS}
-        state = {"published": published is not None, "blocked": is_blocked}
+        state = {"published": published is not None, "blocked": is_blocked, "entropy": entropy}
         print_json({"tag": tag, **state, **asdict(concept), **links, "requirements": needs})
         return
     click.echo(f"{tag}: {plural(counts.users, 'user')}, {plural(counts.photos, 'photo')}")
     for kind, theirs in needs.items():
         click.echo(f"\n{kind.capitalize()}: {'yes' if getattr(concept, kind) else 'no'}")
-        print_table(map(_describe_need, theirs), indent="  ")
+        rows = list(map(_describe_need, theirs))
+        if kind == "visual" and entropy is not None:
+            rows.append(("region entropy", f"{entropy:.2f}", "(bits: the lower, the more visual)"))
+        print_table(rows, indent="  ")
     click.echo()
     print_table(_details(counts, concept, published, is_blocked))
 

@@ -15,12 +15,19 @@ from ...streams.health import Health, serving
 from ...streams.patience import Patience
 from ..local.server import free_port
 from ..settings import METRICS_PORT, Group, Settings, with_settings
-from ..wiring import extra, opened_cluster, opened_pipeline, redis_url, store_for_writing
+from ..wiring import (
+    attach_learner,
+    extra,
+    opened_cluster,
+    opened_pipeline,
+    redis_url,
+    store_for_writing,
+)
 
 if TYPE_CHECKING:
     from ...streams.cluster import Cluster
 
-WORKER_GROUPS = tuple(Group)
+WORKER_GROUPS = tuple(group for group in Group if group != Group.SUGGESTIONS)
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +76,9 @@ async def _work(settings: Settings, cluster: "Cluster", url: str) -> None:
             await patience.in_thread(raise_floor, connection, settings.prefix, committed)
             store = await patience.in_thread(store_for_writing, settings, connection)
             async with opened_pipeline(settings, store, patience, settings.image_root) as pipeline:
-                await Worker(pipeline, cluster, patience, health).run()
+                learner = attach_learner(settings, pipeline, patience)
+                duties = [learner.keep_learning] if learner else []
+                await Worker(pipeline, cluster, patience, health, duties).run()
 
 
 def metrics_port(settings: Settings) -> int:

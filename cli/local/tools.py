@@ -17,11 +17,14 @@ from .locks import locked
 log = logging.getLogger(__name__)
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("PLACEGRAPH_CACHE_DIR") or user_cache_path("placegraph")).absolute()
+
+
 def cached(name: str, what: str, install: Callable[[Path], None]) -> Path:
     """The cache's folder of this name, filled by `install` if it is not complete."""
-    cache = Path(os.environ.get("PLACEGRAPH_CACHE_DIR") or user_cache_path("placegraph")).absolute()
-    folder = cache / name
-    with locked(cache / f"{name}.lock"):
+    folder = cache_folder() / name
+    with locked(cache_folder() / f"{name}.lock"):
         if not (folder / ".complete").exists():
             log.info("Installing %s in %s (once only)", what, folder)
             shutil.rmtree(folder, ignore_errors=True)

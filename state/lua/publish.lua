@@ -1,10 +1,10 @@
 #!lua
 -- Publish a version in one step: its changed concepts, their places, and the feed's entry.
 --
--- KEYS     lease, graph, places, changes
+-- KEYS     lease, graph, places, changes, entropy
 -- ARGV[1]  msgpack of a Publication (see published.py)
 -- Returns 1, or 0 with nothing written if the lease or the predecessor is not the caller's.
-local lease, graph, places, changes = unpack(KEYS)
+local lease, graph, places, changes, entropy = unpack(KEYS)
 local new = cmsgpack.unpack(ARGV[1])
 local call = redis.call
 
@@ -14,6 +14,7 @@ if (current and cjson.decode(current).id or '') ~= new.predecessor then return 0
 
 for field, json in pairs(new.fields) do
   if json then call('HSET', graph, field, json) else call('HDEL', graph, field) end
+  if not json then call('HDEL', entropy, field) end
 end
 
 if not new.old_places then call('DEL', places) end

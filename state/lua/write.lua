@@ -3,7 +3,7 @@
 -- The only way a shard changes: photos, counters, cuts, offsets and the log, all or nothing.
 -- Redis cannot roll back, so every check comes before the first write.
 --
--- KEYS      meta, offsets, hold, log, users, erasing, retries
+-- KEYS      meta, offsets, hold, log, users, erasing, retries, examples, thumbnails
 -- ARGV[1]   msgpack of a Plan (see plan.py)
 -- ARGV[2]   the log entry, or "" for a change that the log's followers cannot replay
 -- ARGV[3]   the entries of each of the plan's `tags`, end to end (see counters.py)
@@ -11,7 +11,7 @@
 --
 -- Returns {"done"} or, with nothing written, one of
 --   {"held"}  {"hole", partition}  {"moved"}  {"cuts", the shard's cuts}  {"stale", user...}
-local meta, offsets, hold, log, users, erasing, retries = unpack(KEYS)
+local meta, offsets, hold, log, users, erasing, retries, examples, thumbnails = unpack(KEYS)
 local plan = cmsgpack.unpack(ARGV[1])
 
 local holder = call('GET', hold)
@@ -63,6 +63,11 @@ for _, edit in ipairs(plan.edits) do
 end
 for member, due in pairs(plan.retries) do
   if due then call('ZADD', retries, due, member) else call('ZREM', retries, member) end
+end
+for _, member in ipairs(plan.unshelve) do
+  if call('HDEL', examples, member) + call('HDEL', thumbnails, member) > 0 then
+    call('HSET', meta, 'shelves', plan.token)
+  end
 end
 
 for _, key in ipairs(plan.wipes) do call('DEL', key) end

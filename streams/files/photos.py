@@ -20,7 +20,7 @@ def read_photos(path: Path, reading: Reading) -> Iterator[Row]:
             "holds photos, which need Pillow: pip install '.[photos]' in a checkout."
         ) from None
     folder, found = (path if path.is_dir() else path.parent).resolve(), False
-    for photo in _walk(folder) if path.is_dir() else [folder / path.name]:
+    for photo in photos_under(folder) if path.is_dir() else [folder / path.name]:
         found, place = True, str(photo.relative_to(folder))
         try:
             metadata = read_metadata(photo, reading.encoding or "utf-8")
@@ -39,12 +39,12 @@ def read_photos(path: Path, reading: Reading) -> Iterator[Row]:
         raise Unreadable("is a folder with no photos in it. To read the files there, name them.")
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def photos_under(folder: Path) -> Iterator[Path]:
     """Hidden files are thumbnails, resource forks and the bin."""
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "@eaDir")):
             continue
         if path.is_dir() and not path.is_symlink():
-            yield from _walk(path)
+            yield from photos_under(path)
         elif path.suffix.lower() in SUFFIXES and path.is_file():
             yield path

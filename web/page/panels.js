@@ -34,7 +34,7 @@ export const concept = (c) => [
   bars(c.area_users),
   heading("What it looks like"),
   c.classified
-    ? [html("p", {}, `${Math.round(100 * c.uniformity)}% of ${count(c.classified, "classified photo")} show the first of these.`), chips(c.category_names)]
+    ? [html("p", {}, `${Math.round(100 * c.uniformity)}% of ${count(c.classified, "classified photo")} show the first of these.`, c.entropy === null ? "" : ` Region entropy ${c.entropy.toFixed(1)} bits: the lower, the more visual.`), chips(c.category_names)]
     : faint("None of its photos is classified."),
   heading("Neighbourhood"),
   neighbourhood(c),

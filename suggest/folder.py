@@ -1,0 +1,78 @@
+"""Landmarks from a folder that holds one folder of photos for each, named after it."""
+
+import asyncio
+import hashlib
+import logging
+import os
+import pickle
+from collections import defaultdict
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+from ..concepts.errors import PlacegraphError
+from ..concepts.events import Image
+from ..concepts.tags import normalize_tag
+from ..streams.files.photos import photos_under
+from ..streams.queries import BadPhoto, Eyes
+from .atlas import Atlas, make_atlas
+from .looking import describe_with
+
+log = logging.getLogger(__name__)
+
+
+async def learn_folder(
+    folder: Path, eyes: Eyes, cache: Path, progress: Callable[[int, int], None] = lambda *_: None
+) -> Atlas:
+    """What was learnt last time is in `cache`, so only new photos and landmarks take any work."""
+    photos, model = await asyncio.to_thread(_list, folder), await eyes.model()
+    file = _cache_file(cache, folder, model)
+    before, previous = await asyncio.to_thread(_load, file)
+    known: dict[bytes, bytes] = {}
+    sources = defaultdict(list)
+    for number, (tag, path) in enumerate(photos):
+        progress(number, len(photos))
+        try:
+            image = await eyes.fetch(Image(str(path.absolute())))
+            digest = hashlib.sha256(image).digest()
+            known[digest] = before.get(digest) or (await describe_with(eyes, image)).pack()
+            sources[tag].append(known[digest])
+        except BadPhoto as error:
+            log.warning("Leaving out %r. %s", str(path), error)
+    atlas = await asyncio.to_thread(make_atlas, dict(sources), previous)
+    if atlas is None:
+        raise PlacegraphError(
+            f"{folder} should hold a folder of photos for each landmark, and at least two of them."
+        )
+    if previous is None or atlas.sources != previous.sources:
+        await asyncio.to_thread(_save, file, known, atlas)
+    return atlas
+
+
+def _list(folder: Path) -> list[tuple[str, Path]]:
+    photos = [path for path in photos_under(folder) if path.parent != folder]
+    labelled = [(path.relative_to(folder).parts[0], path) for path in photos]
+    for name, _ in labelled:
+        if not normalize_tag(name):
+            raise PlacegraphError(f"The folder {name!r} needs a letter or number in its name.")
+    return [(normalize_tag(name), path) for name, path in labelled]
+
+
+def _cache_file(cache: Path, folder: Path, model: str) -> Path:
+    name = hashlib.sha256(repr((folder.resolve(), model, version("placegraph"))).encode())
+    return cache / f"{name.hexdigest()[:32]}.pickle"
+
+
+def _load(file: Path) -> tuple[dict[bytes, bytes], Atlas | None]:
+    try:
+        saved: tuple[dict[bytes, bytes], Atlas] = pickle.loads(file.read_bytes())
+    except Exception:  # absent, cut short, or from other releases of the libraries
+        return {}, None
+    return saved
+
+
+def _save(file: Path, known: dict[bytes, bytes], atlas: Atlas) -> None:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    part = file.with_suffix(f".{os.getpid()}")
+    part.write_bytes(pickle.dumps((known, atlas)))
+    part.replace(file)

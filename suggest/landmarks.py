@@ -1,0 +1,99 @@
+"""Which landmark a photo shows, or that it is a new one, from its pixels alone.
+
+An SVM and the co-occurrence of region tags each name a landmark. If they differ, the SVM's choice
+is far in co-occurrence, and its margin is below zero, the landmark is new. Each landmark has its
+own SVM and profile, so adding one leaves the others as they are.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+from sklearn.svm import LinearSVC
+
+from .arrays import Vectors, unit
+from .description import Description
+from .region_tags import Profile, RegionTags
+
+_BAG_WEIGHT = 0.25
+_HEAD_START = 0.25  # for one added later, whose photos the older SVMs never learnt to refuse
+_MOST_NEGATIVES = 2000
+_SCORE_STEEPNESS = 4.0
+
+
+class Verdict(NamedTuple):
+    by_svm: str
+    by_cooccurrence: str
+    distance: float
+    is_new: bool
+    score: float
+    """The SVM's margin, squeezed between 0 and 1."""
+
+    @property
+    def landmark(self) -> str | None:
+        return None if self.is_new else self.by_svm
+
+
+class _Landmark(NamedTuple):
+    inputs: Vectors
+    profile: Profile
+    weights: Vectors
+    bias: float
+
+
+class Landmarks:
+    def __init__(self, photos: Mapping[str, Sequence[Description]]) -> None:
+        """It takes at least two landmarks, each with a photo."""
+        everything = [photo for theirs in photos.values() for photo in theirs]
+        self._tags = RegionTags([photo.salient_regions for photo in everything])
+        self._mean = np.mean([photo.embedding for photo in everything], axis=0, dtype=np.float32)
+        bags = {name: self._bags(theirs) for name, theirs in photos.items()}
+        inputs = {name: self._inputs(theirs, bags[name]) for name, theirs in photos.items()}
+        self._known = {name: _learn(name, bags[name], inputs) for name in photos}
+        own_distances = [
+            self._known[name].profile.distance(bag, leaving_out=number)
+            for name in photos
+            for number, bag in enumerate(bags[name])
+        ]
+        self.far = float(np.median(own_distances))
+        """The paper takes the greatest, which one mislabelled photo would put out of reach."""
+
+    def add(self, name: str, photos: Sequence[Description]) -> None:
+        """Learn one more landmark, or one again from these photos."""
+        bags = self._bags(photos)
+        inputs = {other: landmark.inputs for other, landmark in self._known.items()}
+        learnt = _learn(name, bags, inputs | {name: self._inputs(photos, bags)})
+        learnt = learnt._replace(bias=learnt.bias + _HEAD_START)
+        self._known = self._known | {name: learnt}  # a new dict, since `judge` may be running
+
+    def judge(self, photo: Description) -> Verdict:
+        bags, known = self._bags([photo]), self._known
+        (inputs,) = self._inputs([photo], bags)
+        margins = {name: float(one.weights @ inputs + one.bias) for name, one in known.items()}
+        distances = {name: one.profile.distance(bags[0]) for name, one in known.items()}
+        by_svm = max(margins, key=margins.__getitem__)
+        nearest = min(distances, key=distances.__getitem__)
+        is_new = by_svm != nearest and distances[by_svm] > self.far and margins[by_svm] < 0
+        score = float(expit(_SCORE_STEEPNESS * margins[by_svm]))
+        return Verdict(by_svm, nearest, distances[by_svm], is_new, score)
+
+    def _bags(self, photos: Sequence[Description]) -> Vectors:
+        return np.array([self._tags.bag(photo.salient_regions) for photo in photos], np.float32)
+
+    def _inputs(self, photos: Sequence[Description], bags: Vectors) -> Vectors:
+        """The paper's SVM has the bag alone. The embedding makes up for what a tag rounds away."""
+        embeddings = unit(np.array([photo.embedding for photo in photos]) - self._mean)
+        return np.hstack([embeddings, _BAG_WEIGHT * unit(np.sqrt(bags))])
+
+
+def _learn(name: str, bags: Vectors, inputs: Mapping[str, Vectors]) -> _Landmark:
+    """Its SVM sets its own inputs against the others', or the most alike of those."""
+    own, others = inputs[name], [theirs for other, theirs in inputs.items() if other != name]
+    centre = own.mean(axis=0)
+    likeness = [theirs @ centre for theirs in others]
+    least = np.sort(np.concatenate(likeness))[-_MOST_NEGATIVES:][0]
+    rows = np.concatenate([own, *(o[s >= least] for o, s in zip(others, likeness, strict=True))])
+    svm = LinearSVC(class_weight="balanced", dual=True, tol=0.01, random_state=0)
+    svm.fit(rows, np.arange(len(rows)) < len(own))
+    return _Landmark(own, Profile(bags), svm.coef_[0].astype(np.float32), float(svm.intercept_[0]))

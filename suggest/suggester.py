@@ -1,0 +1,126 @@
+"""One list of tags for a photo, from recognition, landmarks and neighbours."""
+
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from typing import Literal
+
+from msgspec import Struct
+
+from ..concepts.recognition import Recognizer
+from ..state.examples import Example, Key
+from ..state.public import Snapshot
+from ..state.store import Store
+from ..streams.queries import Query
+from . import choice
+from .atlas import Atlas, make_atlas
+from .description import Description
+from .neighbours import Features, Neighbours, Space
+
+LEAST_USERS = 5
+MOST_LANDMARKS = 200
+_LEAST_LANDMARK_PHOTOS = 3
+_MOST_CONSIDERED = 1000
+
+Source = Literal["recognition", "landmark", "neighbours"]
+
+
+class Suggestion(Struct, frozen=True):
+    tag: str
+    score: float
+    """From 0 to 1."""
+    source: Source
+
+
+class Suggestions(Struct, frozen=True):
+    tags: list[Suggestion]
+    new_landmark: bool
+    """It is like none of the known landmarks. So if it shows one at all, that one is new."""
+
+
+class Knowledge:
+    """All that is worked out from one version and its examples, which takes seconds."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        examples: Mapping[Key, Example],
+        features: Features,
+        folder: Atlas | None = None,
+        previous: "Knowledge | None" = None,
+    ) -> None:
+        """With `folder`, its landmarks stand in for the graph's."""
+        concepts, method = choice.studied(snapshot.concepts), snapshot.version.method
+        photos = [
+            choice.Candidate(key, example.tags, example.categories)
+            for key, example in examples.items()
+            if example.model == snapshot.version.model
+        ]
+        photos, classes = choice.classes(choice.samples(photos, concepts), concepts, method)
+        packed = [examples[photo.key].description for photo in photos]
+        self.recognizer = Recognizer(snapshot.concepts, method)
+        self.neighbours = None
+        if photos:
+            space = Space(list(map(Description.unpack, packed)), features)
+            self.neighbours = Neighbours(space, [photo.tags for photo in photos], classes)
+        sources = {
+            tag: [packed[number] for number in members]
+            for tag, members in classes.items()  # the most used first
+            if concepts[tag].geospatial and len(members) >= _LEAST_LANDMARK_PHOTOS
+        }
+        self.atlas: Atlas | None = folder or make_atlas(
+            dict(islice(sources.items(), MOST_LANDMARKS)), previous.atlas if previous else None
+        )
+
+
+def suggest(
+    query: Query,
+    photo: Description,
+    knowledge: Knowledge | None,
+    folder: Atlas | None,
+    store: Store | None,
+    limit: int,
+) -> Suggestions:
+    """The best first. Users and the block list are checked in the store as it is now."""
+    found = [*_recognized(query, knowledge), *_voted(photo, knowledge)] if knowledge else []
+    atlas = folder or (knowledge.atlas if knowledge else None)
+    verdict = atlas.landmarks.judge(photo) if atlas else None
+    if verdict and verdict.landmark:
+        found.append(Suggestion(verdict.landmark, round(verdict.score, 4), "landmark"))
+    is_allowed = _gate(store, trusts_landmarks=folder is not None)
+    best: dict[str, Suggestion] = {}
+    for one in sorted(found, key=lambda one: (-one.score, one.tag))[:_MOST_CONSIDERED]:
+        if len(best) < limit and one.tag not in best and is_allowed(one):
+            best[one.tag] = one
+    return Suggestions(list(best.values()), new_landmark=bool(verdict and verdict.is_new))
+
+
+def _recognized(query: Query, knowledge: Knowledge) -> Iterator[Suggestion]:
+    """The concepts that have a place here, each scored against the best of them."""
+    if query.position:
+        recognizer = knowledge.recognizer
+        is_here = recognizer.score((), query.position, "paper").total > 0
+        here = {tag for tag, near in zip(recognizer.tags, is_here, strict=True) if near}
+        ranked = recognizer.recognize(query.categories, query.position, limit=_MOST_CONSIDERED)
+        answers = [answer for answer in ranked if answer.tag in here]
+        for answer in answers:
+            yield Suggestion(answer.tag, round(answer.score / answers[0].score, 4), "recognition")
+
+
+def _voted(photo: Description, knowledge: Knowledge) -> Iterator[Suggestion]:
+    for tag, score in knowledge.neighbours.rank(photo) if knowledge.neighbours else ():
+        if scaled := round(score / (1 + score), 4):
+            yield Suggestion(tag, scaled, "neighbours")
+
+
+def _gate(store: Store | None, trusts_landmarks: bool) -> Callable[[Suggestion], bool]:
+    """A folder's names are the operator's own words, so they need no users."""
+    if store is None:
+        return lambda _: True  # then there is only a folder
+    store.reload_settings()
+    least = max(LEAST_USERS, store.method.min_users)
+    return lambda one: (
+        one.tag not in store.settings.blocked
+        and (
+            (trusts_landmarks and one.source == "landmark") or store.counts(one.tag).users >= least
+        )
+    )
