@@ -28,7 +28,7 @@ class Verdict(NamedTuple):
     distance: float
     is_new: bool
     score: float
-    """The SVM's margin, squeezed between 0 and 1."""
+    """The SVM's margin, squeezed between 0 and how well these landmarks can be told apart."""
 
     @property
     def landmark(self) -> str | None:
@@ -51,6 +51,7 @@ class Landmarks:
         bags = {name: self._bags(theirs) for name, theirs in photos.items()}
         inputs = {name: self._inputs(theirs, bags[name]) for name, theirs in photos.items()}
         self._known = {name: _learn(name, bags[name], inputs) for name in photos}
+        self._distinctness = _distinctness(list(inputs.values()))
         own_distances = [
             self._known[name].profile.distance(bag, leaving_out=number)
             for name in photos
@@ -75,7 +76,7 @@ class Landmarks:
         by_svm = max(margins, key=margins.__getitem__)
         nearest = min(distances, key=distances.__getitem__)
         is_new = by_svm != nearest and distances[by_svm] > self.far and margins[by_svm] < 0
-        score = float(expit(_SCORE_STEEPNESS * margins[by_svm]))
+        score = self._distinctness * float(expit(_SCORE_STEEPNESS * margins[by_svm]))
         return Verdict(by_svm, nearest, distances[by_svm], is_new, score)
 
     def _bags(self, photos: Sequence[Description]) -> Vectors:
@@ -97,3 +98,16 @@ def _learn(name: str, bags: Vectors, inputs: Mapping[str, Vectors]) -> _Landmark
     svm = LinearSVC(class_weight="balanced", dual=True, tol=0.01, random_state=0)
     svm.fit(rows, np.arange(len(rows)) < len(own))
     return _Landmark(own, Profile(bags), svm.coef_[0].astype(np.float32), float(svm.intercept_[0]))
+
+
+def _distinctness(inputs: Sequence[Vectors]) -> float:
+    """The share of photos that lie nearest to the other photos of their own landmark.
+
+    It is high for buildings, and low where the landmarks are whole cities.
+    """
+    centres, hits = unit(np.array([own.sum(axis=0) for own in inputs])), []
+    for number, own in enumerate(inputs):
+        likeness = own @ centres.T
+        likeness[:, number] = (own * unit(own.sum(axis=0) - own)).sum(axis=1)
+        hits.append(likeness.argmax(axis=1) == number)
+    return max(float(np.concatenate(hits).mean()), 1 / len(inputs))

@@ -66,8 +66,9 @@ class Service:
         version = read_version(store)
         state = version and version.id, Shelf(store, "examples").state()
         if state != self._made_from and (snapshot := read_snapshot(store)):
-            examples = read_examples(store)
+            model, method = snapshot.version.model, snapshot.version.method
+            examples = {key: e for key, e in read_examples(store).items() if e.model == model}
             self._knowledge = Knowledge(
-                snapshot, examples, self._features, self._folder, self._knowledge
+                snapshot.concepts, method, examples, self._features, self._folder, self._knowledge
             )
-            self._made_from, self._model = state, snapshot.version.model
+            self._made_from, self._model = state, model

@@ -6,9 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ..concepts.graph import Concept
+from ..concepts.method import Method
 from ..concepts.recognition import Recognizer
 from ..state.examples import Example, Key
-from ..state.public import Snapshot
 from ..state.store import Store
 from ..streams.queries import Query
 from . import choice
@@ -42,22 +43,18 @@ class Knowledge:
 
     def __init__(
         self,
-        snapshot: Snapshot,
+        concepts: Mapping[str, Concept],
+        method: Method,
         examples: Mapping[Key, Example],
         features: Features,
         folder: Atlas | None = None,
         previous: "Knowledge | None" = None,
     ) -> None:
         """With `folder`, its landmarks stand in for the graph's."""
-        concepts, method = choice.studied(snapshot.concepts), snapshot.version.method
-        photos = [
-            choice.Candidate(key, example.tags, example.categories)
-            for key, example in examples.items()
-            if example.model == snapshot.version.model
-        ]
+        self.recognizer, concepts = Recognizer(concepts, method), choice.studied(concepts)
+        photos = [choice.Candidate(key, e.tags, e.categories) for key, e in examples.items()]
         photos, classes = choice.classes(choice.samples(photos, concepts), concepts, method)
         packed = [examples[photo.key].description for photo in photos]
-        self.recognizer = Recognizer(snapshot.concepts, method)
         self.neighbours = None
         if photos:
             space = Space(list(map(Description.unpack, packed)), features)
@@ -82,7 +79,8 @@ def suggest(
 ) -> Suggestions:
     """The best first. Users and the block list are checked in the store as it is now."""
     found = [*_recognized(query, knowledge), *_voted(photo, knowledge)] if knowledge else []
-    atlas = folder or (knowledge.atlas if knowledge else None)
+    # Given a position, recognition knows better which of the graph's landmarks it can be.
+    atlas = folder or (knowledge.atlas if knowledge and not query.position else None)
     verdict = atlas.landmarks.judge(photo) if atlas else None
     if verdict and verdict.landmark:
         found.append(Suggestion(verdict.landmark, round(verdict.score, 4), "landmark"))

@@ -13,9 +13,12 @@ from placegraph.concepts import batch
 from placegraph.concepts.events import Photo
 from placegraph.concepts.method import Method
 from placegraph.concepts.tags import normalize_tags
+from placegraph.state.examples import Example
+from placegraph.streams.queries import Query
 from placegraph.suggest import choice
 from placegraph.suggest.description import Description
 from placegraph.suggest.neighbours import Neighbours, Space
+from placegraph.suggest.suggester import Knowledge, suggest
 from speed.rig import table
 from support.events import parse_rows, read_rows
 
@@ -107,6 +110,14 @@ def compare(train: list[Item], test: list[Item]) -> Iterator[tuple[str, np.ndarr
     examples, classes = choice.classes(chosen, concepts, Method())
     paths, tags = {(i.user, i.id): i.path for i in train}, [example.tags for example in examples]
     print(f"{len(asked)} test photos, {len(classes)} classes, {len(examples)} examples")
+    stored = {
+        e.key: Example(e.tags, e.categories, "", described(paths[e.key]).pack()) for e in examples
+    }
+    knowledge = Knowledge(concepts, Method(), stored, "embedding")
+    yield (
+        "`suggest` as a whole, with no position",
+        measure(lambda p: [s.tag for s in suggest(Query(), p, knowledge, None, None, 200).tags]),
+    )
     for features in ("embedding", "paper"):
         space = Space([described(paths[example.key]) for example in examples], features)
         ours = Neighbours(space, tags, classes)

@@ -73,6 +73,12 @@ def test_a_new_landmark_is_noticed_and_added_without_touching_the_rest():
     assert all(landmarks._known[name] is old for name, old in before.items())
 
 
+def test_landmarks_that_look_alike_give_low_scores():
+    distinct = Landmarks({f"l{n}": album(n) for n in range(6)})
+    alike = Landmarks({f"l{n}": album(0, 72)[n::6] for n in range(6)})
+    assert alike.judge(generated(0, 3)).score < 0.35 < 0.8 < distinct.judge(generated(0, 3)).score
+
+
 def test_an_atlas_adds_new_landmarks_and_relearns_when_a_photo_goes():
     sources = {f"l{n}": [photo.pack() for photo in album(n)] for n in range(3)}
     first = make_atlas({name: sources[name] for name in ("l0", "l1")})

@@ -57,7 +57,8 @@ def test_from_ingest_to_the_command_and_the_endpoint(cli, tmp_path):
     assert api.post("suggest", content=b"?").status_code == 422
     cli.run("block", "cat")
     assert "cat" not in suggested()
-    until(lambda: suggested()["aoshima"] == "landmark")  # now that it has no twin
+    cli.run("block", "coffee", "rocket")  # each is the twin of a spot
+    until(lambda: suggested()["aoshima"] == "landmark")
     del cli.settings["suggest"]
     cli.run("ingest", cli.file([{"op": "erase", "user": f"user{n}"} for n in range(4)]))
     assert suggested() == {}  # four users are left
