@@ -39,8 +39,12 @@ class Shelf:
         return sum(self._call("hlen", self._key(shard)) for shard in self._store.shards)
 
     def state(self) -> list[bytes | None]:
-        """It changes whenever a value comes or goes."""
+        """It changes whenever a value comes or goes, and is all None if nothing ever learnt."""
         return [self._call("hget", shard.keys.meta, "shelves") for shard in self._store.shards]
+
+    def open(self) -> None:
+        """Give it a state, even while it is empty."""
+        self._call("hsetnx", self._store.shards[0].keys.meta, "shelves", new_token())
 
     def put(self, key: Key, record: bytes, value: bytes) -> bool:
         """Returns False, and keeps nothing, if the photo's packed record is no longer this one."""

@@ -158,6 +158,7 @@ class Learner:
         began, examples, model = time.thread_time(), read_examples(self._store), self._store.model()
         wanted = {photo.key for photos in chosen.values() for photo in photos}
         kept = {key: e for key, e in examples.items() if key in wanted and e.model == model}
+        self._examples.open()
         self._examples.drop(examples.keys() - kept.keys())
         waiting = {key for key, _ in self._thumbnails.shelf.items()}
         self._thumbnails.shelf.drop(waiting & kept.keys())

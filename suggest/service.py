@@ -36,13 +36,12 @@ class Service:
         query, photo = await eyes.look(image, position), await describe_with(eyes, image)
         if self._knowledge is None or self._model != await eyes.model():
             await self._renew()
-        knowledge = self._knowledge
-        if not (self._folder or query.position or (knowledge and knowledge.neighbours)):
+        if not (self._folder or query.position or await asyncio.to_thread(self._has_learnt)):
             raise PlacegraphError(
-                "The photo has no position, and there are no examples to suggest from. Run "
-                "`ingest` or the workers with PLACEGRAPH_SUGGEST=1, on uploads that have images."
+                "The photo has no position, and this store has learnt no examples. Run `ingest` "
+                "or the workers with PLACEGRAPH_SUGGEST=1, on uploads that have images."
             )
-        arguments = query, photo, knowledge, self._folder, self._store, limit
+        arguments = query, photo, self._knowledge, self._folder, self._store, limit
         return await asyncio.to_thread(suggest, *arguments)
 
     async def follow(self) -> None:
@@ -56,6 +55,9 @@ class Service:
             await asyncio.sleep(
                 max(_LEAST_REST_SECONDS, _RESTS_A_RENEWAL * (time.monotonic() - began))
             )
+
+    def _has_learnt(self) -> bool:
+        return self._store is not None and any(Shelf(self._store, "examples").state())
 
     async def _renew(self) -> None:
         if self._store:
