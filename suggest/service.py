@@ -36,7 +36,8 @@ class Service:
         query, photo = await eyes.look(image, position), await describe_with(eyes, image)
         if self._knowledge is None or self._model != await eyes.model():
             await self._renew()
-        if not (self._folder or query.position or await asyncio.to_thread(self._has_learnt)):
+        needs_examples = self._folder is None and query.position is None
+        if needs_examples and not await asyncio.to_thread(self._has_learnt):
             raise PlacegraphError(
                 "The photo has no position, and this store has learnt no examples. Run `ingest` "
                 "or the workers with PLACEGRAPH_SUGGEST=1, on uploads that have images."
