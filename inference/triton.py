@@ -32,20 +32,14 @@ class _Failed(Exception):
 
 
 class TritonClassifier:
-    def __init__(
-        self,
-        url: str,
-        ca_file: str | None = None,
-        model: str | None = None,
-        deadline: float = DEADLINE_SECONDS,
-    ) -> None:
+    def __init__(self, url: str, ca_file: str | None = None, model: str | None = None) -> None:
         """`url` is HOST:PORT or grpc://HOST:PORT, or grpcs://HOST:PORT for TLS.
 
         With `model`, an answer from any other is an error.
         """
         scheme, _, address = url.rstrip("/").rpartition("://")
         self._model = model
-        self._deadline = deadline
+        self._deadline = DEADLINE_SECONDS
         self._client = InferenceServerClient(
             address,
             ssl=scheme == "grpcs" or ca_file is not None,

@@ -79,8 +79,9 @@ async def test_more_images_than_one_request_holds(triton, store, tmp_path, monke
 
 
 async def test_a_frozen_server_is_an_outage(triton_server):
-    client = TritonClassifier(triton_server.address, deadline=0.5)
+    client = TritonClassifier(triton_server.address)
     await client.classify([BLACK], 1)
+    client._deadline = 0.5  # only now, since a busy machine may take longer over a real answer
     with faults.frozen(triton_server.pid), pytest.raises(Outage, match="Deadline"):
         await asyncio.wait_for(client.classify([BLACK], 1), 20)
     await client.close()
