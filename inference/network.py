@@ -18,9 +18,8 @@ from .classifier import FeatureMap, ModelUnavailable
 from .decode import decode
 
 _IMAGES_A_PASS = 16  # more only take memory on a CPU
-_OVERSAMPLING = (
-    2  # a large JPEG is decoded at no less than this many times the size it is scaled to
-)
+_OVERSAMPLING = 2
+"""A large JPEG is decoded at no less than this many times the size that it is scaled to."""
 
 
 class Network:

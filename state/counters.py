@@ -4,7 +4,7 @@ Each user lives in one shard, so a count of distinct users is the plain sum over
 
 A tag's counters are one string of entries, each a field and an amount to add to it. A write appends
 its entries with one command, where a hash would take one for each of a hundred categories. A reader
-adds them up, and write.lua folds them into one for each field before the string grows long.
+adds them up, and counters.lua folds them into one for each field before the string grows long.
 Pairs are read one at a time, so they are the fields of a hash.
 """
 

@@ -11,7 +11,7 @@ from ..concepts.areas import Box, Cuts, area_boxes, area_of
 from .counters import CLASSIFIED, FIRST_AREA, PHOTOS, USERS, Deltas, Tags
 from .records import Live, split_tags
 
-# Bytes, as measured on CPython 3.11. Each includes its slot in the index above it.
+# Bytes, as estimated for CPython 3.11. Each includes its slot in the index above it.
 _SET_BYTES, _SET_TAG_BYTES, _TAG_BYTES, _POSITION_BYTES = 420, 30, 170, 70
 
 

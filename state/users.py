@@ -1,7 +1,7 @@
 """A bounded cache of users' tallies. It is never trusted: every write checks its revision.
 
 A user's album is read whole to make their tally, and to erase them. Otherwise a batch reads only
-the records that its events name, so an upload costs the same however many photos came before it.
+the records that its events name.
 """
 
 from collections import OrderedDict
