@@ -140,7 +140,7 @@ class Run(ExitStack):
         """It also loses up to a fifth of its writes."""
         self._send_next()
         node = self.random.choice(self.redis)
-        size = faults.append_only_file(node).stat().st_size
+        size = faults.log_size(node)
         faults.restart_with_log_cut_at(node, int(size * self.random.uniform(0.8, 1)))
 
     def _restart_triton(self):

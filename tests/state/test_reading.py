@@ -105,7 +105,7 @@ def test_the_feed_is_bounded_and_a_reader_that_falls_behind_starts_again(store, 
 def test_a_restore_is_noticed_even_when_the_numbers_match(lone, own_redis):
     reader = GraphReader(lone.connection.client)
     publish(lone, *town("first"))
-    size = faults.append_only_file(own_redis).stat().st_size
+    size = faults.log_size(own_redis)
     publish(lone, *town("lost"))
     reader.poll()
     faults.restart_with_log_cut_at(own_redis, size)

@@ -99,7 +99,7 @@ def test_a_batch_after_a_hole_is_refused_and_an_overlap_is_not(store):
 def test_the_cache_is_not_fooled_by_a_redis_that_lost_its_last_writes(lone, own_redis):
     writer, event = Writer(lone), upload("ana", 2)
     write(lone, upload("ana", 1), writer=writer)
-    size = faults.append_only_file(own_redis).stat().st_size
+    size = faults.log_size(own_redis)
     write(lone, event, writer=writer)
     faults.restart_with_log_cut_at(own_redis, size)
     write(lone, upload("ana", 3))  # a counted revision would now be the cached one again
@@ -109,7 +109,7 @@ def test_the_cache_is_not_fooled_by_a_redis_that_lost_its_last_writes(lone, own_
 
 def test_offsets_never_cover_an_earlier_step_that_was_lost(lone, own_redis, monkeypatch):
     lone.shards[0].begin_at({"p": 0})
-    size, calls = faults.append_only_file(own_redis).stat().st_size, []
+    size, calls = faults.log_size(own_redis), []
 
     def lose_the_first_step(call):
         calls.append(call())

@@ -98,7 +98,7 @@ def test_an_idle_worker_notices_what_redis_lost_and_reads_it_again(stream, own_r
     worker = stream.cli.start_worker("--shards", 3, "--min-users", 5)
     stream.send(EARLY)
     stream.settle()
-    size = faults.append_only_file(own_redis).stat().st_size
+    size = faults.log_size(own_redis)
     stream.send(LATE)
     stream.settle()
     faults.restart_with_log_cut_at(own_redis, 0 if loss == "everything" else size)

@@ -106,7 +106,7 @@ def test_a_history_that_redis_lost_is_noticed_even_if_it_has_grown_back(own_redi
         store = Store.open_or_create(connection)
         write(store, upload("ana", 1))
         mirror = Mirror(store)
-        size = faults.append_only_file(own_redis).stat().st_size
+        size = faults.log_size(own_redis)
         write(store, upload("ana", 2))
         assert dict(mirror.counts(["bridge"]))["bridge"].photos == 2
         faults.restart_with_log_cut_at(own_redis, size)

@@ -31,14 +31,24 @@ def frozen(pid):
         os.kill(pid, signal.SIGCONT)
 
 
-def append_only_file(server):
+def _log(server):
     return max((server.folder / "appendonlydir").glob("*.incr.aof"), key=os.path.getmtime)
+
+
+def log_size(server):
+    """Of the append-only file, once it holds every write that has been answered.
+
+    While the disk is busy with an fsync, Redis answers first and writes later.
+    """
+    with redis.Redis.from_url(server.url) as client:
+        until(lambda: client.info("persistence")["aof_buffer_length"] == 0)
+    return _log(server).stat().st_size
 
 
 def restart_with_log_cut_at(server, size):
     """As after a power cut: Redis comes back without the end of its append-only file."""
     kill(server)
-    os.truncate(append_only_file(server), size)
+    os.truncate(_log(server), size)
     revive(server)
 
 
