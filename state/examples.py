@@ -10,13 +10,13 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from .keys import UserKey, photo_member, shard_number
+from .keys import UserKey, member_photo, photo_member
 from .plan import new_token
 from .records import PHOTO_FIELD_PREFIX
 from .shard import Shard
 from .store import Store
 
-Key = tuple[str, str]
+Key = tuple[UserKey, str]
 """A photo's user key and id."""
 
 
@@ -48,35 +48,35 @@ class Shelf:
 
     def put(self, key: Key, record: bytes, value: bytes) -> bool:
         """Returns False, and keeps nothing, if the photo's packed record is no longer this one."""
-        shard = self._shard_of(key)
+        shard = self._store.shard_of(key[0])
         keys = [shard.keys.user_prefix + key[0], self._key(shard), shard.keys.meta]
         arguments = PHOTO_FIELD_PREFIX + key[1], record, photo_member(*key), value, new_token()
         return bool(self._store.connection.run("shelve", keys, *arguments))
 
     def get(self, key: Key) -> bytes | None:
-        value: bytes | None = self._call("hget", self._key(self._shard_of(key)), photo_member(*key))
+        shard = self._store.shard_of(key[0])
+        value: bytes | None = self._call("hget", self._key(shard), photo_member(*key))
         return value
 
     def drop(self, keys: Iterable[Key]) -> None:
         for key in keys:
-            shard = self._shard_of(key)
+            shard = self._store.shard_of(key[0])
             self._call("hdel", self._key(shard), photo_member(*key))
             self._call("hset", shard.keys.meta, "shelves", new_token())
+
+    def keys(self) -> set[Key]:
+        shelves = map(self._key, self._store.shards)
+        return {member_photo(member) for shelf in shelves for member in self._call("hkeys", shelf)}
 
     def items(self) -> Iterator[tuple[Key, bytes]]:
         for shard in self._store.shards:
             cursor = None
             while cursor != 0:
                 cursor, fields = self._call("hscan", self._key(shard), cursor or 0, count=200)
-                for member, value in fields.items():
-                    user, _, photo_id = member.decode().partition(" ")
-                    yield (user, photo_id), value
+                yield from ((member_photo(member), value) for member, value in fields.items())
 
     def _key(self, shard: Shard) -> str:
         return shard.keys.examples if self._kind == "examples" else shard.keys.thumbnails
-
-    def _shard_of(self, key: Key) -> Shard:
-        return self._store.shards[shard_number(UserKey(key[0]), len(self._store.shards))]
 
 
 def read_examples(store: Store) -> dict[Key, Example]:

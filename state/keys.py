@@ -28,6 +28,12 @@ def photo_member(user: str, photo_id: str) -> str:
     return f"{user} {photo_id}"
 
 
+def member_photo(member: bytes) -> tuple[UserKey, str]:
+    """The inverse of `photo_member`."""
+    user, photo_id = member.decode().split(" ", 1)
+    return UserKey(user), photo_id
+
+
 class GraphKeys:
     def __init__(self, prefix: str) -> None:
         if not re.fullmatch(r"[\w.:-]+", prefix, re.ASCII):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from .connection import as_dict
+from .keys import member_photo
 from .order import Retry
 from .records import PHOTO_FIELD_PREFIX, Live, Unclassified, decode
 from .shard import Shard
@@ -42,7 +43,7 @@ def waiting(shard: Shard, due_by: float = float("inf"), page: int = 256) -> Iter
         queued = [
             (user, photo_id, float(due))
             for member, due in as_dict(flat).items()
-            for user, photo_id in [member.decode().split(" ", 1)]
+            for user, photo_id in [member_photo(member)]
             if float(due) <= due_by
         ]
         _, stored = shard.read(

@@ -14,7 +14,7 @@ from ..concepts.graph import Counts
 from ..concepts.method import Method
 from .connection import Connection
 from .counters import sum_counts
-from .keys import DEFAULT_PREFIX, GraphKeys, ShardKeys
+from .keys import DEFAULT_PREFIX, GraphKeys, ShardKeys, UserKey, shard_number
 from .lease import Lease
 from .shard import Shard, ShardStatus
 
@@ -100,6 +100,9 @@ class Store:
     @property
     def method(self) -> Method:
         return self.settings.method
+
+    def shard_of(self, user: UserKey) -> Shard:
+        return self.shards[shard_number(user, len(self.shards))]
 
     def reload_settings(self) -> None:
         """Take in changed thresholds."""

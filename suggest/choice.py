@@ -13,15 +13,13 @@ from typing import NamedTuple
 from ..concepts.graph import Concept
 from ..concepts.method import Method
 from ..concepts.visual import similarity
+from ..state.examples import Key
 
 MOST_CONCEPTS = 1000
 EXAMPLES_A_CONCEPT = 40
 EXAMPLES_A_USER = 20
 _OF_ONE_USER_IN_A_CONCEPT = 2
 LEAST_RELEVANCE = 0.2
-
-Key = tuple[str, str]
-"""A photo's user and id."""
 
 
 class Candidate(NamedTuple):

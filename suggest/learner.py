@@ -51,6 +51,7 @@ class Learner:
         self._store, self._looker, self._patience = store, looker, patience
         self._examples, self._thumbnails = Shelf(store, "examples"), Thumbnails(store)
         self._failed_at: dict[Key, float] = {}
+        self._model: str | None = None
         self._measured: object = None
         self._busy = 0.0
 
@@ -101,8 +102,11 @@ class Learner:
         began, store = time.thread_time(), self._store
         snapshot, model = read_snapshot(store), store.model()
         concepts = choice.studied(snapshot.concepts if snapshot else {})
-        have = {key for key, example in read_examples(store).items() if example.model == model}
-        at_hand = have | {key for key, _ in self._thumbnails.shelf.items()}
+        if model != self._model:
+            self._read_usable_examples()
+            self._model = model
+        have = self._examples.keys()
+        at_hand = have | self._thumbnails.shelf.keys()
         photos, sources = [], {}
         for _, user, album in (one for shard in store.shards for one in shard.scan_albums()):
             theirs = {
@@ -155,20 +159,26 @@ class Learner:
 
     def _finish(self, chosen: Mapping[str, list[Candidate]]) -> int:
         """Let go of what is not chosen, and measure the concepts if their examples changed."""
-        began, examples, model = time.thread_time(), read_examples(self._store), self._store.model()
-        wanted = {photo.key for photos in chosen.values() for photo in photos}
-        kept = {key: e for key, e in examples.items() if key in wanted and e.model == model}
+        began, have = time.thread_time(), self._examples.keys()
+        kept = have & {photo.key for photos in chosen.values() for photo in photos}
         self._examples.open()
-        self._examples.drop(examples.keys() - kept.keys())
-        waiting = {key for key, _ in self._thumbnails.shelf.items()}
-        self._thumbnails.shelf.drop(waiting & kept.keys())
-        self._thumbnails.thin_out(waiting - kept.keys(), kept)
+        self._examples.drop(have - kept)
+        waiting = self._thumbnails.shelf.keys()
+        self._thumbnails.shelf.drop(waiting & kept)
+        self._thumbnails.thin_out(waiting - kept, kept)
         if (state := (chosen, self._examples.state())) != self._measured:
-            publish_entropies(self._store, _entropies(chosen, kept))
+            publish_entropies(self._store, _entropies(chosen, self._read_usable_examples()))
             self._measured = state
         metrics.EXAMPLES.set(len(kept))
         self._busy += time.thread_time() - began
         return len(kept)
+
+    def _read_usable_examples(self) -> dict[Key, Example]:
+        """Those that another model described are dropped, so that they are described again."""
+        examples, model = read_examples(self._store), self._store.model()
+        usable = {key: example for key, example in examples.items() if example.model == model}
+        self._examples.drop(examples.keys() - usable.keys())
+        return usable
 
 
 def _entropies(

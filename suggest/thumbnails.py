@@ -15,7 +15,7 @@ from ..concepts.events import ImageFailure, Upload
 from ..inference.decode import decode
 from ..inference.fetch import from_base64
 from ..state.examples import Key, Shelf
-from ..state.keys import UserKey, shard_number
+from ..state.keys import UserKey
 from ..state.records import Live
 from ..state.store import Store
 from ..state.writer import Batch
@@ -58,8 +58,7 @@ class Thumbnails:
                 self.shelf.drop([key])
 
     def _keep(self, user: UserKey, upload: Upload, base64: str) -> bool:
-        shard = self._store.shards[shard_number(user, len(self._store.shards))]
-        album = shard.parts_of_albums({user: [upload.id]})[user]
+        album = self._store.shard_of(user).parts_of_albums({user: [upload.id]})[user]
         record, data = album.get(upload.id), from_base64(base64)
         if not isinstance(record, Live) or record.stamp != upload.stamp:
             return False  # another event has won

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from placegraph.inference.fetch import Fetcher
@@ -41,7 +42,7 @@ async def learner(store, triton_server):
 
 
 def keys(store, kind="examples"):
-    return {key for key, _ in Shelf(store, kind).items()}
+    return Shelf(store, kind).keys()
 
 
 @pytest.mark.parametrize("inline", [False, True])
@@ -119,3 +120,13 @@ async def test_a_photo_deleted_while_it_is_described_leaves_no_example(learner, 
     learner._looker.embed = erase_first
     await learner.take(visits(tmp_path, spots=1))
     assert {user for user, _ in read_examples(store)} == {user_key(f"user{n}") for n in range(1, 8)}
+
+
+async def test_examples_of_another_model_are_described_again(learner, store, tmp_path):
+    assert await learner.take(visits(tmp_path, spots=1)) == 8
+    (user, photo_id), example = read_examples(store).popitem()
+    record = store.shard_of(user).albums([user])[1][0].packed[photo_id]
+    foreign = msgspec.msgpack.encode(msgspec.structs.replace(example, model="other/model"))
+    assert Shelf(store, "examples").put((user, photo_id), record, foreign)
+    assert await Learner(store, learner._looker, learner._patience).learn() == 8
+    assert read_examples(store)[user, photo_id] == example
