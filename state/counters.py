@@ -41,8 +41,9 @@ class Deltas:
         }
         """For each sign, some tags, and the fields that change by that much in each of them."""
 
-    def lessened_tags(self) -> list[str]:
-        return list(set(chain.from_iterable(self.fields[-1])))
+    def tags_that_lose_a_user(self) -> list[str]:
+        down = self.fields[-1]
+        return list({tag for tags in down if USERS in down[tags] for tag in tags})
 
     def entries(self) -> Entries:
         """The sums, as the product of two sparse matrices: (tags x terms) by (terms x fields)."""

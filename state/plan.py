@@ -47,7 +47,7 @@ class Plan(Struct, kw_only=True):
     pairs: dict[str, dict[str, int]] = {}
     """These two are added to the counters, as are the entries that go with the call."""
     folds: list[str] = []
-    """Tags that lose photos. Folding at once leaves no trace of those."""
+    """Tags that lose a user. Folding at once leaves no trace of that user, nor an unused key."""
     wipes: list[str] = []
     """Damaged keys of this shard, which go before anything is added."""
     new_cuts: str | None = None

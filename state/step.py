@@ -64,7 +64,8 @@ class Step:
 
     def send(self, shard: Shard) -> Reply:
         plan, deltas = self.plan, self._deltas
-        plan.photos, plan.pairs, plan.folds = deltas.photos, deltas.pairs, deltas.lessened_tags()
+        plan.photos, plan.pairs = deltas.photos, deltas.pairs
+        plan.folds = deltas.tags_that_lose_a_user()
         return shard.write(plan, deltas.entries(), self._values, self._log)
 
     def commit(self) -> None:

@@ -9,38 +9,23 @@ from collections.abc import Iterable, Sequence
 
 from ..concepts.areas import Box, Cuts, area_boxes, area_of
 from .counters import CLASSIFIED, FIRST_AREA, PHOTOS, USERS, Deltas, Tags
-from .records import Live, split_tags
+from .records import Live
+from .tag_sets import TagSet, TagSets
 
-# Bytes, as estimated for CPython 3.11. Each includes its slot in the index above it.
-_SET_BYTES, _SET_TAG_BYTES, _TAG_BYTES, _POSITION_BYTES = 420, 30, 170, 70
-
-
-class _TagSet:
-    __slots__ = ("positions", "tags")
-
-    def __init__(self, text: str) -> None:
-        self.tags = split_tags(text)
-        self.positions: dict[complex, int] = {}
-        """The photos at each position. A complex number takes a quarter of a tuple's memory."""
+_POSITION_BYTES = 70
 
 
 class Tally:
     def __init__(self, photos: Iterable[Live]) -> None:
-        self._sets: dict[str, _TagSet] = {}
-        self._sets_with: dict[str, list[_TagSet]] = {}
-        self._set_tags = self._positions = 0
+        self._sets = sets = TagSets()
+        self._positions = 0
         for photo in photos:
-            self._place(self._sets.get(photo.tags) or self._index(photo.tags), photo, 1)
+            self._place(sets.by_text.get(photo.tags) or sets.add(photo.tags), photo, 1)
 
     @property
     def size(self) -> int:
         """Roughly its bytes."""
-        return (
-            _SET_BYTES * len(self._sets)
-            + _SET_TAG_BYTES * self._set_tags
-            + _TAG_BYTES * len(self._sets_with)
-            + _POSITION_BYTES * self._positions
-        )
+        return self._sets.size + _POSITION_BYTES * self._positions
 
     def change(
         self, added: Sequence[Live], removed: Sequence[Live], cuts: Cuts, deltas: Deltas
@@ -63,9 +48,9 @@ class Tally:
         deltas.photos += len(added) - len(removed)
 
     def _add(self, photo: Live, area: int, box: Box, deltas: Deltas) -> None:
-        up, tag_set = deltas.fields[1], self._sets.get(photo.tags)
+        up, tag_set = deltas.fields[1], self._sets.by_text.get(photo.tags)
         if tag_set is None:
-            tag_set = self._index(photo.tags)
+            tag_set = self._sets.add(photo.tags)
             self._count_users(tag_set, 1, deltas)
         if not _reaches([tag_set], box) and (arriving := self._absent(tag_set.tags, box)):
             up[arriving].append(FIRST_AREA + area)
@@ -73,59 +58,36 @@ class Tally:
         up[tag_set.tags] += _fields(photo)
 
     def _remove(self, photo: Live, deltas: Deltas) -> Tags:
-        tag_set = self._sets[photo.tags]
+        tag_set = self._sets.by_text[photo.tags]
         deltas.fields[-1][tag_set.tags] += _fields(photo)
         self._place(tag_set, photo, -1)
         if not tag_set.positions:
             self._count_users(tag_set, -1, deltas)
-            self._unindex(photo.tags)
+            self._sets.remove(photo.tags)
         return tag_set.tags
 
     def _absent(self, tags: Iterable[str], box: Box) -> Tags:
         """Those that the user has not used in this area."""
-        return tuple([tag for tag in tags if not _reaches(self._sets_with.get(tag, ()), box)])
+        return tuple([tag for tag in tags if not _reaches(self._sets.by_tag.get(tag, ()), box)])
 
-    def _count_users(self, own: _TagSet, sign: int, deltas: Deltas) -> None:
+    def _count_users(self, own: TagSet, sign: int, deltas: Deltas) -> None:
         """Count the tags and pairs that no other tag set of the user holds."""
-        sets_with, pairs = self._sets_with, deltas.pairs
-        if alone := tuple([tag for tag in own.tags if len(sets_with[tag]) == 1]):
+        by_tag, pairs = self._sets.by_tag, deltas.pairs
+        if alone := tuple([tag for tag in own.tags if len(by_tag[tag]) == 1]):
             deltas.fields[sign][alone].append(USERS)
-        others = set(own.tags)
-        # The rarest first, so that each pair is looked for among the fewer tag sets.
-        for tag in sorted(own.tags, key=lambda tag: len(sets_with[tag])):
-            others.remove(tag)
-            unshared = others
-            for tag_set in reversed(sets_with[tag]):
-                if tag_set is not own and not (unshared := unshared.difference(tag_set.tags)):
-                    break
-            for other in unshared:
-                users, greater = (pairs[tag], other) if tag < other else (pairs[other], tag)
-                users[greater] = users.get(greater, 0) + sign
+        for a, b in self._sets.pairs_only_in(own):
+            users, greater = (pairs[a], b) if a < b else (pairs[b], a)
+            users[greater] = users.get(greater, 0) + sign
 
-    def _place(self, tag_set: _TagSet, photo: Live, by: int) -> None:
+    def _place(self, tag_set: TagSet, photo: Live, by: int) -> None:
         position = complex(photo.lat, photo.lon)
         before = tag_set.positions.pop(position, 0)
         if before + by:
             tag_set.positions[position] = before + by
         self._positions += bool(before + by) - bool(before)
 
-    def _index(self, text: str) -> _TagSet:
-        tag_set = self._sets[text] = _TagSet(text)
-        for tag in tag_set.tags:
-            self._sets_with.setdefault(tag, []).append(tag_set)
-        self._set_tags += len(tag_set.tags)
-        return tag_set
 
-    def _unindex(self, text: str) -> None:
-        tag_set = self._sets.pop(text)
-        for tag in tag_set.tags:
-            self._sets_with[tag].remove(tag_set)
-            if not self._sets_with[tag]:
-                del self._sets_with[tag]
-        self._set_tags -= len(tag_set.tags)
-
-
-def _reaches(tag_sets: Sequence[_TagSet], box: Box) -> bool:
+def _reaches(tag_sets: Sequence[TagSet], box: Box) -> bool:
     south, west, north, east = box
     for tag_set in reversed(tag_sets):
         for position in reversed(tag_set.positions):

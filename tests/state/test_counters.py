@@ -5,9 +5,10 @@ import pytest
 
 from placegraph.state.counters import ENTRY, amounts_in, as_entries
 from placegraph.state.plan import Plan, new_token
+from placegraph.state.shard import Shard
 from placegraph.state.store import Store
 from placegraph.state.users import UserCache
-from placegraph.state.writer import Batch
+from placegraph.state.writer import Batch, Writer
 from support.events import erase, upload
 from support.stores import write
 
@@ -44,6 +45,15 @@ def test_an_erased_users_entries_do_not_stay_behind_in_a_shared_tag(lone):
         len(alone),
         amounts_in(alone),
     )
+
+
+def test_a_long_erasure_folds_a_tag_only_when_the_user_leaves_it(lone, monkeypatch):
+    write(lone, *(upload("ana", n) for n in range(50)))
+    real, folds = Shard.write, []
+    monkeypatch.setattr(Shard, "write", lambda *args: folds.append(args[1].folds) or real(*args))
+    write(lone, erase("ana"), writer=Writer(lone, step_budget=40))
+    assert (len(folds) > 2, [tag for tags in folds for tag in tags]) == (True, ["bridge"])
+    assert stored(lone, "bridge") is None
 
 
 def test_the_cache_weighs_users_by_what_they_hold_and_drops_the_longest_unused(lone):
