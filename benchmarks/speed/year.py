@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from placegraph.streams.status import read_status
@@ -26,7 +27,7 @@ def run(_: Path) -> None:
         readings = rig.watch(worker, rig.photos, marks)
         rig.wait_until_settled()
         settled = time.monotonic() - readings[0].wall
-        _report_costs(*readings)
+        _report_costs(readings, _first_tenth_again(brokers, file))
 
         def figures() -> Iterator[tuple[str, object]]:
             yield "`send`", sent
@@ -70,16 +71,27 @@ def run_on_shards(_: Path) -> None:
         )
 
 
-def _report_costs(start: Reading, half: Reading, tenth: Reading, *later: Reading) -> None:
-    past, near_the_end, end = later
+def _first_tenth_again(brokers: str, year: Path) -> Reading:
+    """The same work on an empty store, which shows how far the machine's speed has drifted."""
+    with Rig("again", brokers) as rig, year.open("rb") as lines:
+        tenth = year.with_name("tenth.jsonl")
+        tenth.write_bytes(b"".join(islice(lines, _TENTH)))
+        rig.run("send", tenth)
+        start, end = rig.watch(rig.start_worker(), rig.photos, [_TENTH])
+    return end.since(start)
+
+
+def _report_costs(readings: list[Reading], again: Reading) -> None:
+    start, half, tenth, past, near_the_end, end = readings
     spans = {
         "the first 220,000": tenth.since(start),
         "all 2.2 million": end.since(start),
         "the 220,000 around that mark, without rewrites": _without_rewrites(past.since(half)),
         "the last 220,000, without rewrites": _without_rewrites(end.since(near_the_end)),
+        "the first 220,000 again, afterwards": again,
     }
-    first, whole, early, late = (span.rate for span in spans.values())
-    ratios = ["", f"{first / whole:.2f}", "", f"{early / late:.2f}"]
+    first, whole, early, late, _ = (span.rate for span in spans.values())
+    ratios = ["", f"{first / whole:.2f}", "", f"{early / late:.2f}", ""]
     table(
         "The year: uploads from Kafka to Redis",
         ["", "cost against the row above", *COLUMNS],
