@@ -1,8 +1,9 @@
 """Which landmark a photo shows, or that it is a new one, from its pixels alone.
 
 An SVM and the co-occurrence of region tags each name a landmark. If they differ, the SVM's choice
-is far in co-occurrence, and its margin is below zero, the landmark is new. Each landmark has its
-own SVM and profile, so adding one leaves the others as they are.
+is far in co-occurrence, and its margin is below zero, the landmark is new. So it is if every SVM
+clearly refuses it. Each landmark has its own SVM and profile, so adding one leaves the others as
+they are.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 from sklearn.svm import LinearSVC
+from sklearn.utils.extmath import randomized_svd
 
 from .arrays import Vectors, unit
 from .description import Description
@@ -19,6 +21,8 @@ from .region_tags import Profile, RegionTags
 _BAG_WEIGHT = 0.25
 _HEAD_START = 0.25  # for one added later, whose photos the older SVMs never learnt to refuse
 _MOST_NEGATIVES = 2000
+_DAMPED_DIRECTIONS = 128
+_DAMPING = 0.25
 _SCORE_STEEPNESS = 4.0
 
 
@@ -42,6 +46,22 @@ class _Landmark(NamedTuple):
     bias: float
 
 
+class _Damper:
+    """Shrinks the directions in which photos of one landmark differ, such as light and weather.
+
+    That holds for landmarks not yet met too, so a few photos of a new one go further.
+    """
+
+    def __init__(self, landmarks: Sequence[Vectors]) -> None:
+        offsets = np.concatenate([own - own.mean(axis=0) for own in landmarks])
+        _, spreads, self._directions = randomized_svd(offsets, _DAMPED_DIRECTIONS, random_state=0)
+        usual = max(np.square(offsets).sum() / min(offsets.shape), 1e-9)
+        self._cuts = 1 - 1 / np.sqrt(1 + _DAMPING * np.square(spreads) / usual)
+
+    def __call__(self, rows: Vectors) -> Vectors:
+        return unit(rows - (rows @ self._directions.T * self._cuts) @ self._directions)
+
+
 class Landmarks:
     def __init__(self, photos: Mapping[str, Sequence[Description]]) -> None:
         """It takes at least two landmarks, each with a photo."""
@@ -49,9 +69,13 @@ class Landmarks:
         self._tags = RegionTags([photo.salient_regions for photo in everything])
         self._mean = np.mean([photo.embedding for photo in everything], axis=0, dtype=np.float32)
         bags = {name: self._bags(theirs) for name, theirs in photos.items()}
-        inputs = {name: self._inputs(theirs, bags[name]) for name, theirs in photos.items()}
+        looks = {name: self._looks(theirs, bags[name]) for name, theirs in photos.items()}
+        self._damp = _Damper(list(looks.values()))
+        inputs = {name: self._damp(theirs) for name, theirs in looks.items()}
         self._known = {name: _learn(name, bags[name], inputs) for name in photos}
         self._distinctness = _distinctness(list(inputs.values()))
+        # An SVM that has seen few photos is cool even towards its own landmark.
+        self._clear_refusal = -0.13 - 0.8 * len(photos) / len(everything)
         own_distances = [
             self._known[name].profile.distance(bag, leaving_out=number)
             for name in photos
@@ -64,25 +88,26 @@ class Landmarks:
         """Learn one more landmark, or one again from these photos."""
         bags = self._bags(photos)
         inputs = {other: landmark.inputs for other, landmark in self._known.items()}
-        learnt = _learn(name, bags, inputs | {name: self._inputs(photos, bags)})
+        learnt = _learn(name, bags, inputs | {name: self._damp(self._looks(photos, bags))})
         learnt = learnt._replace(bias=learnt.bias + _HEAD_START)
         self._known = self._known | {name: learnt}  # a new dict, since `judge` may be running
 
     def judge(self, photo: Description) -> Verdict:
         bags, known = self._bags([photo]), self._known
-        (inputs,) = self._inputs([photo], bags)
+        (inputs,) = self._damp(self._looks([photo], bags))
         margins = {name: float(one.weights @ inputs + one.bias) for name, one in known.items()}
         distances = {name: one.profile.distance(bags[0]) for name, one in known.items()}
         by_svm = max(margins, key=margins.__getitem__)
         nearest = min(distances, key=distances.__getitem__)
-        is_new = by_svm != nearest and distances[by_svm] > self.far and margins[by_svm] < 0
+        is_disputed = by_svm != nearest and distances[by_svm] > self.far
+        is_new = margins[by_svm] < (0 if is_disputed else self._clear_refusal)
         score = self._distinctness * float(expit(_SCORE_STEEPNESS * margins[by_svm]))
         return Verdict(by_svm, nearest, distances[by_svm], is_new, score)
 
     def _bags(self, photos: Sequence[Description]) -> Vectors:
         return np.array([self._tags.bag(photo.salient_regions) for photo in photos], np.float32)
 
-    def _inputs(self, photos: Sequence[Description], bags: Vectors) -> Vectors:
+    def _looks(self, photos: Sequence[Description], bags: Vectors) -> Vectors:
         """The paper's SVM has the bag alone. The embedding makes up for what a tag rounds away."""
         embeddings = unit(np.array([photo.embedding for photo in photos]) - self._mean)
         return np.hstack([embeddings, _BAG_WEIGHT * unit(np.sqrt(bags))])

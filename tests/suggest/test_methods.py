@@ -66,11 +66,33 @@ def test_a_new_landmark_is_noticed_and_added_without_touching_the_rest():
     ]
     strangers = [landmarks.judge(generated(n, 0)) for n in range(20, 50)]
     assert sum(verdict.is_new for verdict in strangers) >= 15
-    assert all(v.by_svm != v.by_cooccurrence and v.landmark is None for v in strangers if v.is_new)
+    assert all(verdict.landmark is None for verdict in strangers if verdict.is_new)
     before = dict(landmarks._known)
     landmarks.add("newcomer", album(20, 5))
     assert landmarks.judge(generated(20, 99)).landmark == "newcomer"
     assert all(landmarks._known[name] is old for name, old in before.items())
+
+
+@pytest.mark.parametrize(
+    ("margin", "new_if_agreed", "new_if_disputed"),
+    [(0.1, False, False), (-0.1, False, True), (-0.3, True, True)],
+)
+def test_what_makes_a_landmark_new(margin, new_if_agreed, new_if_disputed):
+    def is_new(svms_choice):
+        landmarks = Landmarks({f"l{n}": album(n) for n in range(3)})
+        for name, one in landmarks._known.items():
+            bias = margin if name == svms_choice else -1
+            landmarks._known[name] = one._replace(weights=0 * one.weights, bias=bias)
+        return landmarks.judge(generated(0, 99)).is_new
+
+    assert (is_new("l0"), is_new("l1")) == (new_if_agreed, new_if_disputed)
+
+
+@pytest.mark.parametrize("photos", [1, 2, 3])
+def test_a_few_photos_of_each_landmark_are_enough(photos):
+    names = [f"l{n}" for n in range(20)]
+    landmarks = Landmarks({name: album(n, photos) for n, name in enumerate(names)})
+    assert [landmarks.judge(generated(n, 99)).landmark for n in range(20)] == names
 
 
 def test_landmarks_that_look_alike_give_low_scores():
