@@ -46,6 +46,8 @@ class Scores(NamedTuple):
     visual: Floats | None
     location: Floats | None
     by_place: Floats | None
+    shares: Floats | None
+    """It goes on past the tags, to the representatives that are not among them."""
 
 
 class Recognizer:
@@ -73,8 +75,7 @@ class Recognizer:
         if len(found) > limit:
             found = found[scores.total[found] >= np.partition(scores.total[found], -limit)[-limit]]
         best = found[np.argsort(-scores.total[found], kind="stable")[:limit]]
-        shares = self._shares(categories) if categories else None
-        return [self._answer(index, scores, position, shares) for index in best.tolist()]
+        return [self._answer(index, scores, position) for index in best.tolist()]
 
     def is_candidate(self, tag: str, with_photo: bool) -> bool:
         index = self._column.get(tag, len(self.tags))
@@ -92,26 +93,26 @@ class Recognizer:
         return list(nearest.values())
 
     def score(self, categories: Sequence[int], position: Position | None, scorer: Scorer) -> Scores:
-        visual = self._visual(categories, scorer) if categories else None
+        shares = self._shares(categories) if categories else None
+        visual = None if shares is None else self._visual(shares, scorer)
         if position is None:
             if visual is None:
-                return Scores(np.zeros(len(self.tags)), None, None, None)
+                return Scores(np.zeros(len(self.tags)), None, None, None, None)
             # Many concepts look alike, and the one with more users is the better guess.
             prior = np.sqrt(self.users) * visual if scorer == "density" else 1.0
-            return Scores(visual * prior, visual, None, None)
+            return Scores(visual * prior, visual, None, None, shares)
 
         squared = self._squared_distances(position)
         if scorer == "paper":
             by_place, location = np.exp(-squared / 2), np.zeros(len(self.tags))
             np.maximum.at(location, self._owner, by_place)
             total = location if visual is None else location * visual
-            return Scores(
-                np.where(total >= LEAST_PAPER_SCORE, total, 0), visual, location, by_place
-            )
+            total = np.where(total >= LEAST_PAPER_SCORE, total, 0)
+            return Scores(total, visual, location, by_place, shares)
         by_place = self._peaks / (1 + squared / 2)
         location = np.bincount(self._owner, by_place, len(self.tags)).astype(float)
         total = location if visual is None else location * np.sqrt(0.1 + visual) * self.is_visual
-        return Scores(total, visual, location, by_place)
+        return Scores(total, visual, location, by_place, shares)
 
     def _index_places(self) -> None:
         self._places = [place for concept in self._concepts for place in concept.places]
@@ -159,18 +160,15 @@ class Recognizer:
         shares: Floats = self._features[rows].sum(axis=0, dtype=np.uint8) / self._top
         return shares
 
-    def _visual(self, categories: Sequence[int], scorer: Scorer) -> Floats:
-        shares = self._shares(categories)
+    def _visual(self, shares: Floats, scorer: Scorer) -> Floats:
         visual = shares[: len(self.tags)].copy()
         if scorer == "paper":
             visual[self._from] = 0
         np.maximum.at(visual, self._from, shares[self._to])
         return visual
 
-    def _answer(
-        self, index: int, scores: Scores, position: Position | None, shares: Floats | None
-    ) -> Answer:
-        concept = self._concepts[index]
+    def _answer(self, index: int, scores: Scores, position: Position | None) -> Answer:
+        concept, shares = self._concepts[index], scores.shares
         place, distance = next(iter(concept.places), None), None
         if position and scores.by_place is not None:
             first, end = self._first_place[index : index + 2]
