@@ -63,10 +63,10 @@ class Eyes:
         (look,) = answer.looks
         if isinstance(look, ImageFailure):
             raise unreadable(look)
-        return Query(look, position or await asyncio.to_thread(_exif_position, photo))
+        return Query(look, position or await asyncio.to_thread(exif_position, photo))
 
 
-def _exif_position(photo: bytes) -> Position | None:
+def exif_position(photo: bytes) -> Position | None:
     try:
         from ..inference.metadata import read_position
     except ModuleNotFoundError:

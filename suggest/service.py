@@ -9,7 +9,7 @@ from ..concepts.globe import Position
 from ..state.examples import Shelf, read_examples
 from ..state.published import read_snapshot, read_version
 from ..state.store import Store
-from ..streams.queries import Eyes
+from ..streams.queries import Eyes, Query, exif_position
 from .atlas import Atlas
 from .looking import describe_with
 from .neighbours import Features
@@ -33,7 +33,10 @@ class Service:
         self, eyes: Eyes, image: bytes, position: Position | None, limit: int
     ) -> Suggestions:
         """A position that is not given comes from EXIF."""
-        query, photo = await eyes.look(image, position), await describe_with(eyes, image)
+        photo = await describe_with(eyes, image)
+        position = position or await asyncio.to_thread(exif_position, image)
+        # Only recognition needs the categories, and it needs a position too.
+        query = await eyes.look(image, position) if position else Query()
         if self._knowledge is None or self._model != await eyes.model():
             await self._renew()
         needs_examples = self._folder is None and query.position is None
