@@ -74,12 +74,17 @@ def test_a_new_landmark_is_noticed_and_added_without_touching_the_rest():
 
 
 @pytest.mark.parametrize(
-    ("margin", "new_if_agreed", "new_if_disputed"),
-    [(0.1, False, False), (-0.1, False, True), (-0.3, True, True)],
+    ("photos", "margin", "new_if_agreed", "new_if_disputed"),
+    [
+        (12, 0.1, False, False),
+        (12, -0.1, False, True),
+        (12, -0.3, True, True),
+        (3, -0.3, False, True),
+    ],
 )
-def test_what_makes_a_landmark_new(margin, new_if_agreed, new_if_disputed):
+def test_what_makes_a_landmark_new(photos, margin, new_if_agreed, new_if_disputed):
     def is_new(svms_choice):
-        landmarks = Landmarks({f"l{n}": album(n) for n in range(3)})
+        landmarks = Landmarks({f"l{n}": album(n, photos) for n in range(3)})
         for name, one in landmarks._known.items():
             bias = margin if name == svms_choice else -1
             landmarks._known[name] = one._replace(weights=0 * one.weights, bias=bias)
