@@ -28,8 +28,6 @@ _SCORE_STEEPNESS = 4.0
 
 class Verdict(NamedTuple):
     by_svm: str
-    by_cooccurrence: str
-    distance: float
     is_new: bool
     score: float
     """The SVM's margin, squeezed between 0 and how well these landmarks can be told apart."""
@@ -102,7 +100,7 @@ class Landmarks:
         is_disputed = by_svm != nearest and distances[by_svm] > self.far
         is_new = margins[by_svm] < (0 if is_disputed else self._clear_refusal)
         score = self._distinctness * float(expit(_SCORE_STEEPNESS * margins[by_svm]))
-        return Verdict(by_svm, nearest, distances[by_svm], is_new, score)
+        return Verdict(by_svm, is_new, score)
 
     def _bags(self, photos: Sequence[Description]) -> Vectors:
         return np.array([self._tags.bag(photo.salient_regions) for photo in photos], np.float32)
