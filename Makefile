@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := $(sort $(shell find cli concepts inference state streams suggest web -type f -not -path '*/__pycache__/*'))
+INSTALL := $(BIN)/pip install -qq --no-compile --config-settings editable_mode=strict
+SOURCES := $(sort $(shell find cli concepts events files inference machine monitor refresh state streams suggest web -type f -not -path '*/__pycache__/*'))
+
+# Only what is imported gets compiled, and that must be kept.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench chaos fuzz guards install FORCE
 
-demo: install
+demo: .venv/.for-demo .venv/.linked
 	@$(BIN)/placegraph demo
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .
@@ -29,20 +33,25 @@ fuzz: install
 guards: install
 	$(BIN)/python -P tests/guards.py $(ARGS)
 
-install: .venv/.linked
+install: .venv/.for-tests .venv/.linked
 
-.venv/.installed: pyproject.toml
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "placegraph needs Python 3.11 or later: run make PYTHON=python3.12 ...")'
-	@echo "Installing into .venv. The first time takes a few minutes: torch is large."
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install -qq --editable '.[dev]'
-	@touch $@
+	$(PYTHON) -m venv .venv
+
+# PyPI's torch brings gigabytes of CUDA, so the demo takes it only where there is a GPU.
+.venv/.for-demo: EXTRAS = worker,web,suggest,$(if $(shell nvidia-smi -L 2>/dev/null | grep ^GPU),model,cpu)
+.venv/.for-tests: EXTRAS = dev
+.venv/.for-demo .venv/.for-tests: pyproject.toml | .venv/.sources
+	@echo "Installing into .venv. The first time takes a while."
+	$(INSTALL) --editable '.[$(EXTRAS)]'
+	@touch $@ .venv/.linked
 
 # mypy can follow only a "strict" editable install. That is a tree of links to each source file,
 # so it is made again whenever the list of files changes.
-.venv/.linked: .venv/.installed .venv/.sources
-	$(BIN)/pip install -qq --no-deps --config-settings editable_mode=strict --editable .
+.venv/.linked: .venv/.sources
+	$(INSTALL) --no-deps --editable .
 	@touch $@
 
-.venv/.sources: FORCE | .venv/.installed
+.venv/.sources: FORCE | $(BIN)/pip
 	@test -d build && echo '$(SOURCES)' | cmp -s - $@ || echo '$(SOURCES)' > $@

@@ -25,8 +25,9 @@ from placegraph.concepts.events import Stamp
 from placegraph.concepts.globe import offsets_from, to_points
 from placegraph.concepts.graph import judge
 from placegraph.concepts.method import Method
-from placegraph.concepts.places import choose_bandwidth, find_places
-from placegraph.streams.events import parse_event
+from placegraph.concepts.steps.cells import user_cells
+from placegraph.concepts.steps.places import choose_bandwidth, find_places
+from placegraph.events.parsing import parse_event
 
 METHOD = Method()
 GLOBE_KM2 = 510e6
@@ -51,7 +52,7 @@ def read(path):
 def geospatial_rows(photos):
     _, areas = batch.split(photos, METHOD.splits)
     return {
-        tag: batch.distinct_rows(uses)
+        tag: user_cells(batch.distinct_rows(uses))
         for tag, uses in batch.uses_by_tag(areas).items()
         if judge(batch.count_tag(uses, METHOD), METHOD).geospatial
     }

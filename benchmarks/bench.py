@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from placegraph.cli.main import collect_garbage_rarely
-from speed import heavy_user, images, parks, shape, year
+from speed import first_run, heavy_user, images, parks, shape, stage, year
 from suggestion import entropy, landmarks, tagging
 
 PARTS = {
@@ -14,11 +14,14 @@ PARTS = {
     "shards": year.run_on_shards,
     "heavy-user": heavy_user.run,
     "images": images.run,
+    "stage": stage.run,
+    "image-memory": stage.run_memory,
+    "first-run": first_run.run,
     "tagging": tagging.run,
     "landmarks": landmarks.run,
     "entropy": entropy.run,
 }
-GENERATED = {"year", "shards", "heavy-user"}
+GENERATED = {"year", "shards", "heavy-user", "image-memory", "first-run"}
 
 parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")

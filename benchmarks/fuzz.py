@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 
 from placegraph.cli.local.redis import RedisServer
+from placegraph.events.parsing import MAX_EVENT_BYTES
 from placegraph.state.connection import Connection
 from placegraph.state.store import Store
-from placegraph.streams.events import MAX_EVENT_BYTES
-from placegraph.streams.records import Fetch, Record, parse_fetches
+from placegraph.streams.kafka.records import Fetch, KafkaRecord, parse_fetches
 from support.fuzzing import fuzz
 
 UPLOAD = b'{"id":1,"user":1,"lat":1,"lon":1,'
@@ -35,6 +35,6 @@ for field in (b'"tags":[', b'"categories":[', b'"updated":"', b'"other":['):
     for filler in FILLERS:
         value = UPLOAD + field + filler * ((MAX_EVENT_BYTES - 100) // len(filler)) + b"1]}"
         began = time.perf_counter()
-        list(parse_fetches([Fetch(0, 0, 1, [Record(0, 0, value)])], 10))
+        list(parse_fetches([Fetch(0, 0, 1, [KafkaRecord(0, 0, value)])], 10))
         slowest = max(slowest, (time.perf_counter() - began, field + filler))
 print("slowest 16 MiB record: {:.2f} s, for {}".format(*slowest))

@@ -9,7 +9,7 @@ import numpy as np
 
 from placegraph.concepts.graph import Concept, Place
 from placegraph.concepts.method import Method
-from placegraph.concepts.recognition import Recognizer
+from placegraph.concepts.recognition.recognizer import Recognizer
 
 random = np.random.default_rng(0)
 

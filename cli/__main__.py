@@ -1,3 +1,22 @@
-from .main import main
+"""Where the command starts. Until `main` takes over, Ctrl-C has nothing to tidy, and just exits."""
 
-main()
+import os
+import signal
+
+
+def run() -> None:
+    _exit_at_once_on_ctrl_c()
+    from .main import main
+
+    try:
+        main()
+    finally:
+        _exit_at_once_on_ctrl_c()  # Python may yet wait for a thread
+
+
+def _exit_at_once_on_ctrl_c() -> None:
+    signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+
+
+if __name__ == "__main__":
+    run()

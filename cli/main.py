@@ -3,40 +3,40 @@
 import gc
 import signal
 import sys
+from importlib import import_module
 
 import click
 
 from ..concepts.errors import Outage, PlacegraphError
-from .commands.block import block
-from .commands.configure import configure
-from .commands.dead_letters import dead_letters
-from .commands.demo import demo
-from .commands.doctor import doctor
-from .commands.evaluate import evaluate
-from .commands.export import export
-from .commands.ingest import ingest
-from .commands.recognize import recognize
-from .commands.schema import schema
-from .commands.send import send
-from .commands.serve import serve
-from .commands.show import show
-from .commands.skip_missing import skip_missing
-from .commands.status import status
-from .commands.suggest import suggest
-from .commands.unclassified import unclassified
-from .commands.up import up
-from .commands.verify import verify
-from .commands.worker import worker
 from .output import note, set_up_logging
+
+_COMMANDS = {
+    "feeding": "ingest send schema dead-letters unclassified",
+    "reading": "show export recognize suggest evaluate serve",
+    "running": "demo up worker status doctor",
+    "managing": "block configure erase export-user migrate skip-missing verify",
+}
+_FOLDERS = {name: folder for folder, names in _COMMANDS.items() for name in names.split()}
+
+
+class _Commands(click.Group):
+    """Only the one that is run is imported, which halves the start of most."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_FOLDERS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _FOLDERS:
+            return None
+        name = cmd_name.replace("-", "_")
+        module = import_module(f".commands.{_FOLDERS[cmd_name]}.{name}", __package__)
+        command: click.Command = getattr(module, name)
+        return command
 
 
 @click.group(
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    commands=[
-        *(demo, ingest, up, worker, send, status, show, export),
-        *(serve, recognize, suggest, evaluate, block),
-        *(doctor, schema, verify, configure, dead_letters, unclassified, skip_missing),
-    ],
 )
 @click.version_option(package_name="placegraph")
 @click.option(
@@ -73,5 +73,14 @@ def main() -> None:
     except (PlacegraphError, Outage, OSError) as error:
         note(f"Error: {error}")
         sys.exit(1)
-    except click.Abort:
-        sys.exit(130)
+    except BaseException as error:
+        if isinstance(error, click.Abort) or _is_from_ctrl_c(error):
+            sys.exit(130)
+        raise
+
+
+def _is_from_ctrl_c(error: BaseException | None) -> bool:
+    """A library that is interrupted while it is imported may raise an error of its own."""
+    while error and not isinstance(error, KeyboardInterrupt | SystemExit):
+        error = error.__cause__ or error.__context__
+    return isinstance(error, KeyboardInterrupt)

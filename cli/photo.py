@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ..concepts.events import Image
-from ..inference.fetch import is_url
+from ..inference.images.fetch import is_url
 
 
 def with_position(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,16 +1,18 @@
 """What `ingest` and `send` share: their files, and how they report bad rows and progress."""
 
 import functools
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..streams.events import InvalidEvent
-from ..streams.files.columns import NAMES
-from ..streams.files.reader import Files
-from ..streams.files.row import Reading, Row
+from ..concepts.errors import PlacegraphError
+from ..events.parsing import InvalidEvent, check_event, parse_time
+from ..files.columns import NAMES
+from ..files.reader import Files
+from ..files.row import Reading, Row
 from .output import note, plural, printable
 from .settings import Items, option
 
@@ -69,6 +71,29 @@ def _reading(
             f"--encoding {encoding} is unknown. Try cp1252 or latin-1."
         ) from None
     return Reading(columns, user, encoding, separator or None)
+
+
+def with_as_of(command: Callable[..., None]) -> Callable[..., None]:
+    def parse(_context: object, _parameter: object, text: str | None) -> int | None:
+        try:
+            return parse_time(text) if text else None
+        except InvalidEvent as error:
+            raise PlacegraphError(f"--as-of: {error}") from None
+
+    text = "The time of rows that have no `updated`: RFC 3339 with a zone, or Unix seconds."
+    decorated: Callable[..., None] = option("as_of", metavar="TIME", help=text, callback=parse)(
+        command
+    )
+    return decorated
+
+
+def check_user(_context: object, _parameter: object, user: str) -> str:
+    """For an argument, which must be an id that an event could have."""
+    try:
+        check_event(json.dumps({"op": "erase", "user": user}).encode())
+    except InvalidEvent as error:
+        raise click.BadParameter(str(error)) from None
+    return user
 
 
 def report_rejected(row: Row, error: InvalidEvent) -> None:

@@ -4,6 +4,7 @@ A setting that is not given comes from a running `up`, then from the store, then
 """
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from enum import Enum, auto
@@ -14,8 +15,8 @@ import click
 import msgspec
 
 from ..concepts.method import Method
-from ..inference.classifier import DEFAULT_MODEL
-from ..inference.policy import FetchPolicy
+from ..inference.images.policy import FetchPolicy
+from ..inference.networks.classifier import DEFAULT_MODEL
 from ..state.keys import DEFAULT_PREFIX
 from .local.folder import DataFolder
 
@@ -30,6 +31,18 @@ class Items(click.types.StringParamType):
 
     def split_envvar_value(self, rv: str) -> list[str]:
         return [item.strip() for item in rv.split(",") if item.strip()]
+
+
+class Size(click.types.StringParamType):
+    """Bytes, in the words that Redis takes."""
+
+    name = "size"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        size = str(value).lower().replace(" ", "")
+        if not re.fullmatch(r"0|\d{1,9}[kmg]b?", size):
+            self.fail(f"{value!r} should look like 500mb or 8gb, or be 0 for no limit.", param, ctx)
+        return size
 
 
 class Group(Enum):
@@ -62,7 +75,14 @@ class Settings:
         type=click.Path(file_okay=False, path_type=Path),
     )
     redis_url: str | None = _setting(
-        Group.STORE, "Redis, or any node of a Cluster: redis:// or rediss://.  [default: embedded]"
+        Group.STORE,
+        "redis:// or rediss:// for Redis or any node of a Cluster, or "
+        "redis+sentinel://HOST:PORT,.../NAME.  [default: embedded]",
+    )
+    redis_maxmemory: str | None = _setting(
+        Group.STORE,
+        "The most that the embedded Redis may hold, such as 8gb.  [default: half of the memory]",
+        type=Size(),
     )
     prefix: str = _setting(Group.STORE, "Prefix of the store's keys.", DEFAULT_PREFIX)
     shards: int | None = _setting(
@@ -128,6 +148,11 @@ class Settings:
         "Most requests in flight to one host.",
         FetchPolicy.per_host,
         type=click.IntRange(1),
+    )
+    user_agent: str = _setting(
+        Group.IMAGES,
+        "The User-Agent that images are fetched with. Some hosts want a contact address in it.",
+        FetchPolicy.user_agent,
     )
     fetch_timeout: float = _setting(
         Group.IMAGES,

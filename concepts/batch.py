@@ -1,42 +1,25 @@
 """The graph computed the plain way, from all photos at once.
 
-This is the yardstick for the incremental path, so it does its own ordering, cutting and counting,
+This is the yardstick for the incremental path, so it does its own cutting and counting,
 with sets and sorted lists. Only the formulas that are applied to the counts are shared.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
 
-from .areas import Cuts, Ints
-from .events import Erase, Event, Photo, Upload
-from .graph import Counts, Graph, judge, most_related
+from .events import Photo
+from .graph import Counts, Graph, judge, most_related, published_cuts
 from .method import Method
-from .places import find_places
-from .representatives import with_representatives
+from .steps.areas import Cuts, Ints
+from .steps.places import find_places
+from .steps.representatives import with_representatives
 
 Owned = tuple[str, Photo]
 """A live photo and its user."""
-
-
-def live_uploads(events: Iterable[Event]) -> list[Upload]:
-    """Play the events in the order of their stamps, and return what is left."""
-    albums: dict[str, dict[str, Upload]] = defaultdict(dict)
-    for event in sorted(events, key=lambda event: event.stamp):
-        if isinstance(event, Erase):
-            albums[event.user].clear()
-        elif isinstance(event, Upload) and event.photo:
-            albums[event.user][event.id] = event
-        else:
-            albums[event.user].pop(event.id, None)
-    return [upload for album in albums.values() for upload in album.values()]
-
-
-def live_photos(events: Iterable[Event]) -> list[Owned]:
-    return [(upload.user, upload.photo) for upload in live_uploads(events) if upload.photo]
 
 
 def compute_graph(
@@ -62,7 +45,7 @@ def compute_graph(
     for (a, b), users in shared.items():
         partners[a][b] = partners[b][a] = users
     concepts = {tag: replace(c, related=most_related(partners[tag])) for tag, c in concepts.items()}
-    return Graph(len(photos), cuts, with_representatives(concepts, shared, method))
+    return Graph(len(photos), published_cuts(cuts), with_representatives(concepts, shared, method))
 
 
 def split(

@@ -1,5 +1,7 @@
 """What can happen to a photo, and the stamp that puts those happenings in order."""
 
+import re
+from enum import IntEnum
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -8,8 +10,21 @@ MICRODEGREES = 1_000_000
 FILE_PARTITION = -1
 
 
+class Basis(IntEnum):
+    """What places an event in time. The numbers are stored."""
+
+    DATED = 0
+    """It says when it happened."""
+    STREAM = 1
+    """It happened as it was produced, so its offset and its record's timestamp do."""
+    SENT = 2
+    """The same, but an upload from a file, by `send`: it may be older than any erasure."""
+    UNDATED = 3
+    """A row of a backfill, which may be years old."""
+
+
 class Stamp(NamedTuple):
-    """For each photo, the event with the greatest stamp wins.
+    """When an event happened and where it came in. state/photos/precedence.py compares them.
 
     A row of an ingested file has FILE_PARTITION, and its offset identifies that run of `ingest`.
     """
@@ -18,6 +33,21 @@ class Stamp(NamedTuple):
     partition: int
     offset: int
     line: int
+    topic: int = 0
+    """A digest of the topic's id, since offsets begin again in another topic. 0 if unknown."""
+    basis: Basis = Basis.DATED
+
+    @property
+    def source(self) -> tuple[int, int]:
+        return self.topic, self.partition
+
+    @property
+    def position(self) -> tuple[int, int]:
+        return self.offset, self.line
+
+    def is_of(self, other: "Stamp") -> bool:
+        """Is it the same event's? The time and basis may be adjusted when it is stored."""
+        return (self.source, self.position) == (other.source, other.position)
 
 
 class Photo(Struct, frozen=True, gc=False):
@@ -33,6 +63,12 @@ class Photo(Struct, frozen=True, gc=False):
         return self.lat / MICRODEGREES, self.lon / MICRODEGREES
 
 
+INLINE = "inline:"
+"""Begins the reference of an image that came inside its event."""
+
+_HOST = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/?#]*@)?([^/?#\x00-!]{0,100})", re.IGNORECASE)
+
+
 class Image(Struct, frozen=True, gc=False):
     """Where a photo's pixels are: at a URL or path, or inline, with a digest as the reference."""
 
@@ -40,16 +76,25 @@ class Image(Struct, frozen=True, gc=False):
     base64: str | None = None
 
 
-class ImageFailure(Struct, frozen=True, gc=False):
+def host_of(reference: str) -> str:
+    """A URL's host or bucket, INLINE, or "" for a path. It has no space, nor any "!"."""
+    if url := _HOST.match(reference):
+        return url[1].lower()
+    return INLINE if reference.startswith(INLINE) else ""
+
+
+class ImageFailure(Struct, frozen=True, gc=False, omit_defaults=True):
     """Why an image gave no categories. A lasting failure is not worth another try."""
 
     reason: str
     detail: str
     lasting: bool = False
+    rest_seconds: float = 0.0
+    """For how long its host is to be left alone."""
+    was_tried: bool = True
 
 
-Look = tuple[int, ...] | ImageFailure
-"""What came of looking at an image: its top categories, or why there are none."""
+Categories = tuple[int, ...]
 
 
 class Upload(Struct, frozen=True, gc=False):
@@ -60,19 +105,16 @@ class Upload(Struct, frozen=True, gc=False):
     stamp: Stamp
     photo: Photo | None
     image: Image | None = None
-    undated: bool = False
-    """A file's row that does not say when it happened, so it may be older than its stamp."""
 
 
 class Delete(Struct, frozen=True, gc=False):
     user: str
     id: str
     stamp: Stamp
-    undated: bool = False
 
 
 class Erase(Struct, frozen=True, gc=False):
-    """Removes every event of the user that has a smaller stamp."""
+    """Removes every event of the user that came before it."""
 
     user: str
     stamp: Stamp

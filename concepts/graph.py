@@ -5,10 +5,11 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from .areas import Cuts
-from .locality import is_local, locality, locality_threshold
 from .method import Method
-from .visual import features, uniformity
+from .steps.areas import Cuts
+from .steps.cells import cell_centre
+from .steps.locality import is_local, locality, locality_threshold
+from .steps.visual import features, uniformity
 
 MOST_RELATED = 10
 
@@ -58,6 +59,14 @@ class Concept(Struct, frozen=True):
     represents: tuple[str, ...] = ()
     related: tuple[Related, ...] = ()
     places: tuple[Place, ...] = ()
+
+
+def published_cuts(cuts: Cuts) -> Cuts:
+    """A cut is a coordinate of one photo, so only the middle of its cell is told."""
+    return tuple(
+        cell_centre(cut, cut)[0 if (node + 1).bit_length() % 2 else 1]
+        for node, cut in enumerate(cuts)
+    )
 
 
 class Graph(Struct, frozen=True):

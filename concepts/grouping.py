@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .areas import Ints
+from .steps.areas import Ints
 
 
 def sort_key(columns: Sequence[Ints]) -> Ints:

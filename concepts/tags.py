@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+from .contacts import holds_contact
+
 _MACHINE_TAG = re.compile(r"[A-Za-z]\w*:[A-Za-z]\w*=", re.ASCII)
 
 
@@ -18,6 +20,8 @@ def normalize_tag(text: str) -> str:
     if _MACHINE_TAG.match(text):
         return ""
     folded = unicodedata.normalize("NFKC", text).casefold()
+    if holds_contact(folded):
+        return ""
     tag = "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
     return tag if any(unicodedata.category(char)[0] != "M" for char in tag) else ""
 

@@ -54,7 +54,10 @@ services:
     volumes: ["weights:/cache"]
     healthcheck:
       <<: *health
-      test: [CMD, curl, -fsS, "http://127.0.0.1:8000/v2/models/classifier/ready"]
+      # It must infer: Triton calls itself live and ready even when its model's process has died.
+      test: [CMD, curl, -fsS, --json, "@/models/classifier/probe.json", "http://127.0.0.1:8000/v2/models/classifier/infer"]
+      timeout: 5m  # a busy one first finishes the batches that it has begun
+      retries: 3
       start_period: 10m
 
   worker:

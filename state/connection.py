@@ -1,57 +1,49 @@
 """One way to talk to Redis, single or Cluster, that tells an outage from a fault."""
 
 import re
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.resources import files
 from math import inf
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import redis
 from redis import exceptions
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from ..concepts.errors import Outage, PlacegraphError
+from .client import make_client, translated_errors
 
 Command = Sequence[str | int]
+"""A command's name, its one key, and any other arguments."""
 FIELDS_A_READ = 500
 """The most to name in one command of `read`. Lua unpacks only about 8,000 values."""
 
-_OUTAGES = (
-    exceptions.ConnectionError,
-    exceptions.TimeoutError,
-    exceptions.OutOfMemoryError,
-    exceptions.ReadOnlyError,
-    exceptions.TryAgainError,
-    exceptions.ClusterError,
-    exceptions.RedisClusterException,
-)
-_SCRIPTS = ("entropy", "lease", "publish", "read", "shelve", "write")
-_PASSING_REPLIES = ("BUSY", "MISCONF", "NOREPLICAS")
+T = TypeVar("T")
+
+_SCRIPTS = ("attach", "claim", "entropy", "lease", "publish", "read", "write")
+_HANDOVERS = (exceptions.ClusterError, exceptions.ReadOnlyError, exceptions.TryAgainError)
+_HANDOVER_SECONDS = 5.0
+
+Handler = Callable[[Outage, float], None]
+"""It is told for how many seconds the call has been failing."""
+
+_handler: ContextVar[Handler | None] = ContextVar("handler", default=None)
 
 
-def make_client(url: str) -> Any:
-    """A redis-py client: one for a Cluster if the URL is any node of one."""
-    # The client's own retries are off: it would repeat a timed-out write behind our back.
-    options: dict[str, Any] = {
-        "retry": Retry(NoBackoff(), 0),
-        "socket_connect_timeout": 5,
-        "socket_timeout": 30,
-    }
+@contextmanager
+def outages_handled_by(handler: Handler | None) -> Iterator[None]:
+    """Here a call that meets an outage runs the handler, and is made again unless that raises.
+
+    It suits work that is too costly to start again, and whose calls are safe to repeat.
+    """
+    token = _handler.set(handler)
     try:
-        single = redis.Redis.from_url(url, **options)
-    except ValueError:
-        raise PlacegraphError(
-            "The Redis URL should look like redis://HOST:6379, or rediss://HOST:6379 for TLS."
-        ) from None
-    with translated_errors():
-        hello = single.execute_command("HELLO")  # type: ignore[no-untyped-call]
-        if (hello if isinstance(hello, dict) else as_dict(hello))[b"mode"] != b"cluster":
-            return single
-        single.close()
-        return redis.RedisCluster.from_url(url, **options)
+        yield
+    finally:
+        _handler.reset(token)
 
 
 class Connection:
@@ -64,30 +56,31 @@ class Connection:
 
     def call(self, method: str, *args: Any, **kwargs: Any) -> Any:
         """Call a method of the redis-py client."""
-        with translated_errors():
-            return getattr(self.client, method)(*args, **kwargs)
+        return self._attempt(lambda: getattr(self.client, method)(*args, **kwargs))
 
     def run(self, script: str, keys: Sequence[str], *args: bytes | str | int) -> Any:
-        """Run a script from the `lua` folder."""
-        with translated_errors():
-            return self._scripts[script](keys, args)
+        """Run a script from the `lua` folder. `keys` must name all that it touches."""
+        return self._attempt(lambda: self._scripts[script](keys, args))
 
     def read(self, commands: Sequence[Command]) -> list[Any]:
         """The raw replies of read-only commands on one slot, all from the same instant."""
-        slot = str(commands[0][1])
-        return list(self.run("read", [slot], msgspec.msgpack.encode(commands)))
+        keys = list({str(command[1]) for command in commands})
+        return list(self.run("read", keys, msgspec.msgpack.encode(commands)))
 
     def scan(self, prefix: str) -> list[str]:
         """What follows the prefix in each key that has it. This walks the whole keyspace."""
-        with translated_errors():
-            keys = set(self.client.scan_iter(match=prefix + "*", count=5000))
+        keys = self._attempt(lambda: set(self.client.scan_iter(match=prefix + "*", count=5000)))
         return sorted(key.decode().removeprefix(prefix) for key in keys)
+
+    def primaries(self) -> list[dict[str, Any]]:
+        """For each primary, the keywords that send a `call` to it."""
+        if not self.is_cluster:
+            return [{}]
+        return [{"target_nodes": node} for node in self.call("get_primaries")]
 
     def node_infos(self) -> list[dict[str, Any]]:
         """INFO from each primary."""
-        if not self.is_cluster:
-            return [self.call("info")]
-        return [self.call("info", target_nodes=node) for node in self.call("get_primaries")]
+        return [self.call("info", **node) for node in self.primaries()]
 
     def memory_ratio(self) -> float:
         """How full the fullest node is. A managed Redis may report no limit at all: then 0."""
@@ -102,10 +95,23 @@ class Connection:
     def close(self) -> None:
         self.client.close()
 
-
-def as_dict(reply: Sequence[bytes]) -> dict[bytes, bytes]:
-    """HGETALL's raw reply."""
-    return dict(zip(reply[::2], reply[1::2], strict=True))
+    def _attempt(self, action: Callable[[], T]) -> T:
+        """A slot that is moving, or a primary that is stepping down, is waited for a little."""
+        began = time.monotonic()
+        while True:
+            try:
+                with translated_errors():
+                    return action()
+            except Outage as outage:
+                if not self.is_cluster:  # its address may lead to another server by now
+                    self.client.connection_pool.disconnect(inuse_connections=False)
+                waited = time.monotonic() - began
+                if waited < _HANDOVER_SECONDS and isinstance(outage.__cause__, _HANDOVERS):
+                    time.sleep(0.05)
+                elif handler := _handler.get():
+                    handler(outage, waited)
+                else:
+                    raise
 
 
 def _script(name: str) -> str:
@@ -122,17 +128,3 @@ def _check_server(info: dict[str, Any]) -> None:
             f"Redis has maxmemory-policy {info['maxmemory_policy']}, which would silently drop "
             "photos and counters. Set it to noeviction."
         )
-
-
-@contextmanager
-def translated_errors() -> Iterator[None]:
-    try:
-        yield
-    except (exceptions.AuthenticationError, exceptions.NoPermissionError) as error:
-        raise PlacegraphError(f"Redis refused the credentials in its URL: {error}") from None
-    except _OUTAGES as error:
-        raise Outage("Redis", error) from error
-    except exceptions.ResponseError as error:
-        if str(error).startswith(_PASSING_REPLIES):
-            raise Outage("Redis", error) from error
-        raise

@@ -23,28 +23,44 @@ def shard_number(user: UserKey, shards: int) -> int:
     return int(user[:8], 16) % shards
 
 
+PhotoKey = tuple[UserKey, str]
+"""A photo's user key and id."""
+
+
 def photo_member(user: str, photo_id: str) -> str:
     """How a photo is named among those of a whole shard."""
     return f"{user} {photo_id}"
 
 
-def member_photo(member: bytes) -> tuple[UserKey, str]:
+def member_photo(member: bytes) -> PhotoKey:
     """The inverse of `photo_member`."""
     user, photo_id = member.decode().split(" ", 1)
     return UserKey(user), photo_id
 
 
-class GraphKeys:
+class SlotKeys:
+    """What the graph and each shard have alike."""
+
+    def __init__(self, base: str) -> None:
+        self.facts = base + "facts"
+        self.ledger = base + "ledger"
+        self.absent = base + "absent"
+        """Never written. A Cluster turns away a script that names it while the slot is moving,
+        where the script could otherwise fail half way, on a key that it had just emptied."""
+
+
+class GraphKeys(SlotKeys):
     def __init__(self, prefix: str) -> None:
         if not re.fullmatch(r"[\w.:-]+", prefix, re.ASCII):
             raise PlacegraphError(
                 f"The key prefix {prefix!r} may hold only letters, digits and the marks _ . : -"
             )
         base = f"{prefix}:{{graph}}:"
+        super().__init__(base)
         self.settings = base + "settings"
         self.model = base + "model"
         self.lease = base + "lease"
-        self.floor = base + "floor"
+        self.high_water = base + "floor"
         self.settings_lock = base + "settings-lock"
         # The public layout.
         self.graph = base + "v1:graph"
@@ -53,19 +69,24 @@ class GraphKeys:
         self.entropy = base + "v1:entropy"
 
 
-class ShardKeys:
+class ShardKeys(SlotKeys):
     def __init__(self, prefix: str, number: int) -> None:
         base = f"{prefix}:{{{number}}}:"
+        super().__init__(base)
         self.meta = base + "meta"
         self.offsets = base + "offsets"
-        self.hold = base + "hold"
-        self.log = base + "log"
-        self.users = base + "users"
+        self.hold = base + "held"
+        self.log = base + "writes"
+        self.followed = base + "followed"
+        self.users = base + "user-index"
+        self.ingested = base + "ingested"
         self.erasing = base + "erasing"
-        self.retries = base + "retries"
-        self.examples = base + "examples"
-        self.thumbnails = base + "thumbnails"
-        # Families of keys: add a user key, or a tag.
+        self.images_due = base + "images-due"
+        self.images_later = base + "images-later"
+        self.ingesting = base + "ingesting"
+        self.attachments = base + "attachments"
+        # Families of keys: add a kind of attachment, a user key, or a tag.
+        self.attached_prefix = base + "attached:"
         self.user_prefix = base + "user:"
         self.tag_prefix = base + "tag:"
         self.pairs_prefix = base + "pairs:"

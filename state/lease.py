@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Self
 
 from ..concepts.errors import Outage, PlacegraphError
-from .connection import Connection
+from .connection import Connection, outages_handled_by
 
 LEASE_SECONDS = 10.0
 
@@ -22,8 +22,15 @@ class Lease:
     """Renews itself in the background from when it is taken until it is released."""
 
     def __init__(
-        self, connection: Connection, keys: Sequence[str], seconds: float = LEASE_SECONDS
+        self,
+        connection: Connection,
+        keys: Sequence[str],
+        seconds: float = LEASE_SECONDS,
+        marks: Sequence[str] = (),
     ) -> None:
+        """`marks` are keys that exist while it is held, and expire after it."""
+        self._marks = marks
+        self._marked_at = float("-inf")
         self.token = secrets.token_hex(8)
         self._connection = connection
         self._keys = keys
@@ -40,11 +47,13 @@ class Lease:
             if time.monotonic() >= deadline:
                 return False
             time.sleep(random.uniform(0.002, 0.02))
+        if time.monotonic() - self._marked_at > self._seconds / 2:
+            self._mark()
         return True
 
     def release(self) -> None:
         self._released.set()
-        with suppress(Outage):  # then it expires
+        with outages_handled_by(None), suppress(Outage):  # then it expires
             for key in self._keys:
                 self._run("release", key)
 
@@ -62,8 +71,14 @@ class Lease:
     def _renew(self) -> None:
         while not self._released.wait(self._seconds / 4):
             with suppress(Outage, PlacegraphError):  # the holder's own next call will meet it
-                for key in self._keys:
-                    self._run("renew", key)
+                held = [self._run("renew", key) for key in self._keys]
+                if all(held):
+                    self._mark()
+
+    def _mark(self) -> None:
+        for key in self._marks:
+            self._run("mark", key)
+        self._marked_at = time.monotonic()
 
     def _run(self, action: str, key: str) -> bool:
         milliseconds = round(self._seconds * 1000)

@@ -17,9 +17,9 @@ from msgspec import Struct
 
 from ..concepts.errors import Outage, PlacegraphError
 from ..concepts.graph import Concept
-from .connection import make_client, translated_errors
+from .client import make_client, translated_errors
+from .graph.public import CURRENT_FIELD, VERSION_FIELD, Change, Snapshot, Version
 from .keys import DEFAULT_PREFIX, GraphKeys
-from .public import CURRENT_FIELD, VERSION_FIELD, Change, Snapshot, Version
 
 
 class Update(Struct, frozen=True):

@@ -1,21 +1,35 @@
 """One shard: the users whose keys fall to it, their counters, and the log of their changes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..concepts.areas import Cuts, empty_cuts
-from .connection import FIELDS_A_READ, Command, Connection, as_dict
-from .counters import Entries
-from .keys import ShardKeys, UserKey
-from .plan import Plan
-from .records import MARKER_FIELD, PHOTO_FIELD_PREFIX, REVISION_FIELD, Album
+from ..concepts.errors import Outage
+from ..concepts.steps.areas import Cuts, empty_cuts
+from .client import as_dict
+from .connection import FIELDS_A_READ, Command, Connection
+from .counters.entries import Entries
+from .keys import PhotoKey, ShardKeys, UserKey
+from .photos.lanes import Lane
+from .photos.plan import Plan
+from .photos.records import (
+    MARKER_FIELD,
+    PHOTO_FIELD_PREFIX,
+    REVISION_FIELD,
+    Live,
+    StoredPhoto,
+    UserPhotos,
+    decode,
+)
 
 LOG_LENGTH = 10_000
-"""Writes kept for a refresher that is behind. One that is further behind reloads the photos."""
+"""Writes kept while no refresher is following. One that was cut off for longer starts again."""
+_USERS_A_PAGE = 100
+_SECONDS_FOR_A_HOLD = 5.0
 
 PhotoChanges = dict[UserKey, list[tuple[int, int, str, int]]]
 """For each user: (lat, lon, tags, photos gained). Zero means that only categories changed."""
@@ -36,7 +50,7 @@ class ShardStatus(Struct, frozen=True):
     photos: int
     offsets: dict[str, int]
     erasing: int
-    unclassified: int
+    queued: dict[Lane, int]
 
 
 class LogEntry(Struct, frozen=True):
@@ -57,6 +71,7 @@ class Shard:
         self.keys = keys
         self._connection = connection
         self._empty_cuts = empty_cuts(splits)
+        self._attachment_kinds: list[str] = []
 
     def write(
         self,
@@ -70,23 +85,35 @@ class Shard:
             plan,
             tags=list(zip(entries, map(len, entries.values()), strict=True)),
             empty_cuts=cuts_to_text(self._empty_cuts),
+            attachment_kinds=self._attachment_kinds if plan.detach else [],
+            attached_prefix=keys.attached_prefix,
             user_prefix=keys.user_prefix,
             tag_prefix=keys.tag_prefix,
             pairs_prefix=keys.pairs_prefix,
             log_length=LOG_LENGTH,
         )
+        users = {*plan.revisions, *(edit.user for edit in plan.edits)}
         verdict, *details = self._connection.run(
             "write",
             [
-                *(keys.meta, keys.offsets, keys.hold, keys.log, keys.users, keys.erasing),
-                *(keys.retries, keys.examples, keys.thumbnails),
+                *(keys.meta, keys.offsets, keys.hold, keys.log, keys.followed, keys.users),
+                *(keys.erasing, keys.images_due, keys.images_later, keys.attachments),
+                *(keys.facts, keys.ingested, keys.absent, *plan.wipes),
+                *(keys.attached_prefix + kind for kind in plan.attachment_kinds),
+                *(keys.user_prefix + user for user in users),
+                *(keys.tag_prefix + tag for tag in entries.keys() | plan.folds),
+                *(keys.pairs_prefix + tag for tag in plan.pairs),
             ],
             msgspec.msgpack.encode(plan),
             b"" if log is None else msgspec.msgpack.encode(log),
             b"".join(entries.values()),
             *values,
         )
-        return Reply(verdict.decode(), [detail.decode() for detail in details])
+        reply = Reply(verdict.decode(), [detail.decode() for detail in details])
+        if reply.verdict == "kinds":  # the script must be told all the keys that it touches
+            self._attachment_kinds = reply.details
+            return self.write(plan, entries, values, log)
+        return reply
 
     def read(self, commands: Sequence[Command]) -> tuple[Head, list[Any]]:
         """Raw replies, and the state of the shard that they describe."""
@@ -97,12 +124,11 @@ class Shard:
 
     def status(self) -> ShardStatus:
         keys = self.keys
-        head, ((writes, cuts, photos), offsets, erasing, unclassified) = self.read(
+        head, ((writes, cuts, photos, *queued), offsets, erasing) = self.read(
             [
-                ("HMGET", keys.meta, "writes", "cuts", "photos"),
+                ("HMGET", keys.meta, "writes", "cuts", "photos", *(x.count_field for x in Lane)),
                 ("HGETALL", keys.offsets),
                 ("SCARD", keys.erasing),
-                ("ZCARD", keys.retries),
             ]
         )
         return ShardStatus(
@@ -112,14 +138,14 @@ class Shard:
             photos=int(photos or 0),
             offsets={name.decode(): int(offset) for name, offset in as_dict(offsets).items()},
             erasing=erasing,
-            unclassified=unclassified,
+            queued={lane: int(n or 0) for lane, n in zip(Lane, queued, strict=True)},
         )
 
-    def albums(self, users: Sequence[UserKey]) -> tuple[Head, list[Album]]:
+    def stored_photos(self, users: Sequence[UserKey]) -> tuple[Head, list[UserPhotos]]:
         head, replies = self.read([("HGETALL", self.keys.user_prefix + user) for user in users])
-        return head, [Album(as_dict(reply)) for reply in replies]
+        return head, [UserPhotos(as_dict(reply)) for reply in replies]
 
-    def parts_of_albums(self, ids: Mapping[UserKey, Sequence[str]]) -> dict[UserKey, Album]:
+    def some_photos_of(self, ids: Mapping[UserKey, Sequence[str]]) -> dict[UserKey, UserPhotos]:
         """Each user's revision and marker, and their records of these photos."""
         asked = [
             (user, [REVISION_FIELD, MARKER_FIELD, *(PHOTO_FIELD_PREFIX + one for one in some)])
@@ -133,24 +159,41 @@ class Shard:
         fields: dict[UserKey, dict[bytes, bytes]] = {user: {} for user in ids}
         for (user, names), values in zip(asked, replies, strict=True):
             fields[user] |= {n.encode(): v for n, v in zip(names, values, strict=True) if v}
-        return {user: Album(theirs) for user, theirs in fields.items()}
+        return {user: UserPhotos(theirs) for user, theirs in fields.items()}
 
-    def scan_albums(self) -> Iterator[tuple[Head, UserKey, Album]]:
+    def photos(self, keys: Iterable[PhotoKey]) -> list[StoredPhoto]:
+        """Those of these that are live, in this order."""
+        asked, prefix = list(keys), self.keys.user_prefix
+        if not asked:
+            return []
+        commands = [("HGET", prefix + user, PHOTO_FIELD_PREFIX + one) for user, one in asked]
+        return [
+            StoredPhoto(key, record, packed)
+            for key, packed in zip(asked, self._connection.read(commands), strict=True)
+            if packed and isinstance(record := decode(packed), Live)
+        ]
+
+    def user_pages(self, after: str = "") -> Iterator[list[UserKey]]:
+        """In order. Unlike a cursor, a name stays good through a restart or a moving slot."""
+        while members := self._connection.call(
+            "zrangebylex", self.keys.users, f"({after}", "+", 0, _USERS_A_PAGE
+        ):
+            yield [UserKey(member.decode()) for member in members]
+            after = members[-1].decode()
+
+    def scan_users(self) -> Iterator[tuple[Head, UserKey, UserPhotos]]:
         """Each user once, with the shard's state at the moment that they were read."""
-        seen: set[UserKey] = set()
-        cursor = None
-        while cursor != 0:
-            cursor, members = self._connection.call(
-                "sscan", self.keys.users, cursor or 0, count=100
-            )
-            users = list({UserKey(member.decode()) for member in members} - seen)
-            seen.update(users)
-            head, albums = self.albums(users)
-            for user, album in zip(users, albums, strict=True):
-                yield head, user, album
+        for users in self.user_pages():
+            head, stored_photos = self.stored_photos(users)
+            for user, stored in zip(users, stored_photos, strict=True):
+                yield head, user, stored
 
-    def is_held(self) -> bool:
-        return bool(self._connection.call("exists", self.keys.hold))
+    def wait_while_held(self) -> None:
+        deadline = time.monotonic() + _SECONDS_FOR_A_HOLD
+        while self._connection.call("exists", self.keys.hold):
+            if time.monotonic() > deadline:
+                raise Outage("Redis", "writes are being held back by a re-cut or by `verify`", True)
+            time.sleep(0.01)
 
     def erasing(self) -> list[UserKey]:
         """Users whose erasure has begun and is not finished."""
@@ -158,11 +201,12 @@ class Shard:
         return [UserKey(member.decode()) for member in members]
 
     def log(self, after: int, through: int, count: int = 50) -> list[LogEntry]:
-        _, (entries,) = self.read([("XRANGE", self.keys.log, after + 1, through, "COUNT", count)])
-        return [_log_entry(entry_id, as_dict(fields)) for entry_id, fields in entries]
+        bounds = after + 1, through, "BYSCORE", "LIMIT", 0, count
+        _, (flat,) = self.read([("ZRANGE", self.keys.log, *bounds, "WITHSCORES")])
+        return [_log_entry(int(float(score)), entry) for entry, score in as_dict(flat).items()]
 
     def trim_log(self, through: int) -> None:
-        self._connection.call("xtrim", self.keys.log, minid=through + 1, approximate=False)
+        self._connection.call("zremrangebyscore", self.keys.log, 0, through)
 
     def begin_at(self, offsets: Mapping[str, int]) -> None:
         """Say where partitions begin. One that the shard already knows is left as it is."""
@@ -178,9 +222,10 @@ def cuts_from_text(text: str) -> Cuts:
     return tuple(map(int, text.split()))
 
 
-def _log_entry(entry_id: bytes, fields: dict[bytes, bytes]) -> LogEntry:
+def _log_entry(sequence: int, entry: bytes) -> LogEntry:
+    after, token, changes = entry.split(b" ", 2)
     return LogEntry(
-        after=fields[b"after"].decode(),
-        head=Head(int(entry_id.split(b"-")[0]), fields[b"token"].decode()),
-        changes=msgspec.msgpack.decode(fields[b"photos"], type=PhotoChanges),
+        after.decode(),
+        Head(sequence, token.decode()),
+        msgspec.msgpack.decode(changes, type=PhotoChanges),
     )

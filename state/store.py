@@ -1,8 +1,7 @@
 """A store: its settings, fixed when it is made, and its shards."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import msgspec
@@ -13,14 +12,18 @@ from ..concepts.errors import PlacegraphError
 from ..concepts.graph import Counts
 from ..concepts.method import Method
 from .connection import Connection
-from .counters import sum_counts
+from .counters.entries import sum_counts
+from .facts import Facts
 from .keys import DEFAULT_PREFIX, GraphKeys, ShardKeys, UserKey, shard_number
 from .lease import Lease
 from .shard import Shard, ShardStatus
 
-FORMAT = 1
+FORMAT = 2
 CLUSTER_SHARDS = 16
 FIXED_SETTINGS = {"top_categories", "splits"}
+
+# Names of facts, beside "shards" and the fields of Method.
+_MODEL, _BLOCKED = "model", "blocked "
 
 
 class Settings(Struct, frozen=True):
@@ -29,12 +32,32 @@ class Settings(Struct, frozen=True):
     method: Method
     blocked: frozenset[str] = frozenset()
     """Tags that are never published."""
+    is_migrating: bool = False
 
     @property
     def rules(self) -> str:
         """Changes whenever the same photos would give another graph."""
-        text = msgspec.json.encode((self.method, sorted(self.blocked)))
+        text = msgspec.json.encode((self.format, self.method, sorted(self.blocked)))
         return hashlib.blake2b(text, digest_size=8).hexdigest()
+
+    def with_choices(self, chosen: Mapping[str, Any]) -> Self:
+        """What shapes the stored data stays as it is."""
+        fields = asdict(self.method)
+        fields |= {name: chosen[name] for name in (fields.keys() & chosen) - FIXED_SETTINGS}
+        tags = dict.fromkeys(self.blocked, True) | {
+            name.removeprefix(_BLOCKED): chosen[name]
+            for name in chosen
+            if name.startswith(_BLOCKED)
+        }
+        return replace(self, method=make_method(fields), blocked=frozenset(filter(tags.get, tags)))
+
+
+class NeedsMigration(PlacegraphError):
+    def __init__(self) -> None:
+        super().__init__(
+            f"The store has format 1, and this placegraph needs format {FORMAT}. "
+            "Run `placegraph migrate` with the same --redis-url and --prefix."
+        )
 
 
 class NoStore(PlacegraphError):
@@ -51,6 +74,7 @@ class Store:
         self.prefix = prefix
         self.keys = GraphKeys(prefix)
         self.settings = settings
+        self.facts = Facts(connection, self.keys)
         self.shards = [
             Shard(connection, ShardKeys(prefix, number), settings.method.splits)
             for number in range(settings.shards)
@@ -61,7 +85,9 @@ class Store:
         stored = connection.call("get", GraphKeys(prefix).settings)
         if stored is None:
             raise NoStore(prefix)
-        found = msgspec.json.decode(stored).get("format")
+        fields = msgspec.json.decode(stored)
+        if (found := fields.get("format")) == 1 or fields.get("is_migrating"):
+            raise NeedsMigration
         if found != FORMAT:
             raise PlacegraphError(
                 f"The store has format {found}, and this placegraph reads format {FORMAT}. "
@@ -73,14 +99,23 @@ class Store:
     def open_or_create(
         cls, connection: Connection, prefix: str = DEFAULT_PREFIX, **given: Any
     ) -> Self:
-        """`given` holds `shards` and fields of Method. An existing store must agree with them."""
-        method = make_method({name: value for name, value in given.items() if name != "shards"})
-        shards = given.get("shards", CLUSTER_SHARDS if connection.is_cluster else 1)
+        """`given` holds `shards` and fields of Method. An existing store must agree with them.
+
+        A new one takes what is not given from any facts that have come back from the ledger.
+        """
+        make_method({name: value for name, value in given.items() if name != "shards"})
         try:
             store = cls.open(connection, prefix)
         except NoStore:
-            cls(connection, prefix, Settings(FORMAT, shards, method)).restore_settings()
+            facts = Facts(connection, GraphKeys(prefix))
+            chosen = facts.chosen() | given
+            method = make_method({n: chosen[n] for n in Method.__struct_fields__ if n in chosen})
+            shards = chosen.get("shards", CLUSTER_SHARDS if connection.is_cluster else 1)
+            settings = Settings(FORMAT, shards, method).with_choices(chosen)
+            if cls(connection, prefix, settings).restore_settings():
+                facts.choose(given)
             store = cls.open(connection, prefix)
+            store.adopt_choices()
         store.require_settings(given)
         return store
 
@@ -101,6 +136,10 @@ class Store:
     def method(self) -> Method:
         return self.settings.method
 
+    def all_facts(self) -> list[Facts]:
+        """The store's own, then each shard's erasures."""
+        return [self.facts, *(Facts(self.connection, shard.keys) for shard in self.shards)]
+
     def shard_of(self, user: UserKey) -> Shard:
         return self.shards[shard_number(user, len(self.shards))]
 
@@ -113,9 +152,25 @@ class Store:
             raise PlacegraphError("The store was made anew with other settings. Start again.")
         self.settings = stored
 
-    def restore_settings(self) -> None:
+    def restore_settings(self) -> bool:
         """Write the settings if Redis has none: it is new, or it came back empty."""
-        self.connection.call("set", self.keys.settings, msgspec.json.encode(self.settings), nx=True)
+        text = msgspec.json.encode(self.settings)
+        return bool(self.connection.call("set", self.keys.settings, text, nx=True))
+
+    def adopt_choices(self) -> None:
+        """Bring the settings in line with the facts, and give a fact to each that has none."""
+        with Lease(self.connection, [self.keys.settings_lock]):
+            self.reload_settings()
+            self.facts.claim(
+                {"shards": self.settings.shards, **asdict(self.method)}
+                | {_BLOCKED + tag: True for tag in self.settings.blocked}
+                | ({_MODEL: model} if (model := self.model()) else {})
+            )
+            chosen = self.facts.chosen()
+            settings = self.settings = self.settings.with_choices(chosen)
+            self.connection.call("set", self.keys.settings, msgspec.json.encode(settings))
+            if _MODEL in chosen:
+                self.connection.call("set", self.keys.model, chosen[_MODEL])
 
     def model(self) -> str | None:
         """The model that classifies this store's photos, once there is one."""
@@ -124,36 +179,33 @@ class Store:
 
     def claim_model(self, name: str) -> str:
         """Record the model unless the store has one already, and return the store's."""
-        self.connection.call("set", self.keys.model, name, nx=True)
+        if stored := self.model():
+            return stored
+        self.connection.call(
+            "set", self.keys.model, self.facts.claim({_MODEL: name})[_MODEL], nx=True
+        )
         return self.model() or name
 
     def change_model(self, name: str) -> None:
-        self.connection.call("set", self.keys.model, name)
+        self._choose({_MODEL: name})
 
     def change_thresholds(self, thresholds: Mapping[str, Any]) -> None:
         """The refresher notices, recomputes everything, and publishes it as one version."""
-        with self._changing_settings():
-            current = asdict(self.method)
-            for name in FIXED_SETTINGS & thresholds.keys():
-                if thresholds[name] != current[name]:
-                    raise PlacegraphError(
-                        f"{_flag(name)} shapes what is stored: it needs a new store."
-                    )
-            self.settings = replace(self.settings, method=make_method(current | dict(thresholds)))
+        current = asdict(self.method)
+        for name in FIXED_SETTINGS & thresholds.keys():
+            if thresholds[name] != current[name]:
+                raise PlacegraphError(f"{_flag(name)} shapes what is stored: it needs a new store.")
+        make_method(current | dict(thresholds))
+        self._choose(thresholds)
 
     def change_blocked(self, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
         """The refresher notices, and judges just those tags again."""
-        with self._changing_settings():
-            blocked = self.settings.blocked.union(add).difference(remove)
-            self.settings = replace(self.settings, blocked=blocked)
+        tags = dict.fromkeys(add, True) | dict.fromkeys(remove, False)
+        self._choose({_BLOCKED + tag: is_blocked for tag, is_blocked in tags.items()})
 
-    @contextmanager
-    def _changing_settings(self) -> Iterator[None]:
-        """One change at a time, so that neither of two is lost."""
-        with Lease(self.connection, [self.keys.settings_lock]):
-            self.reload_settings()
-            yield
-            self.connection.call("set", self.keys.settings, msgspec.json.encode(self.settings))
+    def _choose(self, values: Mapping[str, Any]) -> None:
+        self.facts.choose(values)
+        self.adopt_choices()
 
     def has_refresher(self) -> bool:
         return bool(self.connection.call("exists", self.keys.lease))

@@ -1,1 +1,1 @@
-"""Events on their way from Kafka or a file into Redis, and the loop that republishes."""
+"""From Kafka or a file to Redis, one stage a file."""

@@ -4,31 +4,39 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..state.writer import Batch, Hole
-from . import metrics
-from .accuracy import LiveAccuracy
-from .cluster import partition_name
-from .dead_letters import DeadLetters
-from .freshness import Freshness
-from .patience import Patience
-from .pipeline import Pipeline
-from .records import Fetch, Parsed, parse_fetches
-from .transport import App
+from ..monitor import metrics
+from ..monitor.accuracy import LiveAccuracy
+from ..monitor.freshness import Freshness
+from ..monitor.outages import OutageWaiter
+from ..state.photos.order import Outcome
+from ..state.photos.writer import Batch, OffsetGap
+from .kafka.brokers import partition_name
+from .kafka.dead_letters import DeadLetters
+from .kafka.records import Fetch, Parsed, parse_fetches
+from .kafka.transport import App
+from .writing import WritingStage
 
 log = logging.getLogger(__name__)
 
 
 class UploadsAgent:
     def __init__(
-        self, app: App, pipeline: Pipeline, dead_letters: DeadLetters, patience: Patience
+        self,
+        app: App,
+        topic: int,
+        writing: WritingStage,
+        dead_letters: DeadLetters,
+        waiter: OutageWaiter,
     ) -> None:
+        """`topic` is the digest of the topic's id."""
+        self._topic = topic
         self._app = app
         self._source = app.source
-        self._pipeline = pipeline
+        self._writing = writing
         self._dead_letters = dead_letters
-        self._patience = patience
-        self.accuracy = LiveAccuracy(pipeline.store)
-        self.freshness = Freshness(pipeline.store)
+        self._waiter = waiter
+        self.accuracy = LiveAccuracy(writing.store)
+        self.freshness = Freshness(writing.store)
         self.on_progress: Callable[[], None] = lambda: None
         app.agent(app.uploads, name="uploads", concurrency=1)(self._run)
 
@@ -47,11 +55,12 @@ class UploadsAgent:
             for record in fetch.records[:1]:
                 name = partition_name(self._source.settings.topic, fetch.partition)
                 self.freshness.watch(name, record.offset, record.timestamp_ms / 1000)
-        for parsed in parse_fetches(current, self._pipeline.store.method.top_categories):
+        top = self._writing.store.method.top_categories
+        for parsed in parse_fetches(current, top, self._topic):
             try:
                 await self._apply(parsed)
-            except Hole as hole:
-                log.warning("Redis lacks earlier events of %s: seeking back", hole)
+            except OffsetGap as gap:
+                log.warning("Redis lacks earlier events of %s: seeking back", gap)
                 metrics.REWINDS.inc()
                 self._source.rewind()
             if self._source.epoch != epoch:
@@ -63,12 +72,16 @@ class UploadsAgent:
     async def _apply(self, parsed: Parsed) -> None:
         # Dead letters go first: once Redis has moved its offsets, nothing is read again.
         if parsed.dead_letters:
-            await self._patience.in_thread(self._dead_letters.send, parsed.dead_letters)
+            await self._waiter.in_thread(self._dead_letters.send, parsed.dead_letters)
             first = parsed.dead_letters[0]
             log.warning("Rejected %d lines. The first: %r", len(parsed.dead_letters), first.detail)
         topic = self._source.settings.topic
         spans = {partition_name(topic, partition): span for partition, span in parsed.spans.items()}
         batch, unaware = Batch(parsed.events, spans), self.accuracy.recognizer
-        await self._pipeline.apply(batch)
+        batch.on_step = self.on_progress
+        if withheld := (await self._writing.apply(batch))[Outcome.WITHHELD]:
+            log.warning(
+                "Left out %d sent rows of erased users, as they have no `updated`", withheld
+            )
         if unaware:
             self.accuracy.test(unaware, batch.new_photos)

@@ -6,30 +6,39 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ..concepts.errors import PlacegraphError
-from ..concepts.events import Event, Stamp
-from ..state.order import Outcome
-from ..state.writer import Batch
-from .pipeline import Pipeline, in_batches
-from .records import DeadLetter, Parsed, parse_line, parse_record
-
-_SOURCE = ("timestamp_us", "partition", "offset", "line")
+from ..concepts.events import Event, Upload
+from ..monitor.outages import OutageWaiter
+from ..state.photos.ingested import Run
+from ..state.photos.order import Outcome
+from ..state.photos.writer import Batch
+from .images.at_hand import jobs_for_uploads
+from .images.stage import ImageStage
+from .kafka.records import DeadLetter, Parsed, arrival_from, parse_line, parse_record
+from .writing import WritingStage, in_batches
 
 
 class Replay:
     """Events go straight to Redis with their original stamps, which Kafka could not give them."""
 
-    def __init__(self, pipeline: Pipeline, on_reject: Callable[[DeadLetter], None]) -> None:
+    def __init__(
+        self, images: ImageStage, waiter: OutageWaiter, on_reject: Callable[[DeadLetter], None]
+    ) -> None:
         self.outcomes: Counter[Outcome] = Counter()
         self.rejected = 0
-        self._pipeline = pipeline
+        self._images, self._waiter = images, waiter
+        self._writing = WritingStage(images.store, waiter)
         self._on_reject = on_reject
+        self._run = Run(images.store)
 
     async def apply(self, letters: Iterable[DeadLetter]) -> None:
         for events in in_batches(event for letter in letters for event in self._parse(letter)):
-            self.outcomes += await self._pipeline.apply(Batch(events))
+            self.outcomes += await self._writing.apply(Batch(events, run=self._run))
+            uploads = [event for event in events if isinstance(event, Upload)]
+            jobs = await self._waiter.in_thread(jobs_for_uploads, self._images, uploads)
+            await self._images.work_on(jobs)
 
     def _parse(self, letter: DeadLetter) -> Iterator[Event]:
-        parsed, top = Parsed(), self._pipeline.store.method.top_categories
+        parsed, top = Parsed(), self._images.store.method.top_categories
         if letter.truncated:
             parsed.dead_letters.append(letter)
         elif letter.arrival.line == 0:
@@ -48,7 +57,7 @@ def letter_to_json(letter: DeadLetter, topic: str) -> str:
         {
             "reason": letter.reason,
             "detail": letter.detail,
-            "source": {"topic": topic, **dict(zip(_SOURCE, letter.arrival, strict=True))},
+            "source": {"topic": topic, **letter.source},
             "truncated": letter.truncated,
             "event": letter.value.decode(errors="surrogateescape"),
         }
@@ -63,7 +72,7 @@ def letter_from_json(line: bytes, number: int) -> DeadLetter:
         return DeadLetter(
             fields.get("reason", ""),
             fields.get("detail", ""),
-            Stamp(*(int(fields["source"][name]) for name in _SOURCE)),
+            arrival_from(fields["source"]),
             event.encode(errors="surrogateescape"),
             bool(fields.get("truncated")),
         )

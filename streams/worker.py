@@ -1,25 +1,36 @@
-"""The worker: the Faust app, a candidate refresher, and the chores that go with them."""
+"""The worker: the Faust app, a candidate refresher, the image stage, and their chores."""
 
 import asyncio
 import logging
 import tempfile
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import closing, suppress
+from functools import partial
 from typing import cast
 
-from . import metrics
-from .accuracy import REFRESH_SECONDS
+from ..concepts.errors import Outage, first_of
+from ..monitor import metrics
+from ..monitor.accuracy import REFRESH_SECONDS
+from ..monitor.health import Activity, Health
+from ..monitor.outages import OutageWaiter
+from ..refresh.loop import RefreshLoop
+from ..refresh.refresher import Pace
+from ..state.photos.ingested import lost_rows
+from ..state.photos.lanes import Lane
+from ..state.store import NoStore
 from .agent import UploadsAgent
-from .cluster import Cluster
-from .dead_letters import DeadLetters
-from .health import Health
-from .patience import Patience
-from .pipeline import Pipeline
-from .refresh_loop import RefreshLoop
-from .refresher import Pace
-from .resume import lag, resume_offsets
-from .transport import App, Consumer, Source
+from .images.stage import ImageStage
+from .kafka.brokers import Brokers
+from .kafka.dead_letters import DeadLetters
+from .kafka.inline_images import InlineImages
+from .kafka.ledger import Ledger
+from .kafka.resume import lag, resume_offsets, topic_digest
+from .kafka.transport import App, Consumer, Source
+from .writing import WritingStage
 
 _WATCH_SECONDS = 2.0
+_LEDGER_SECONDS = 1.0
+_LOSS_SECONDS = 10.0
 
 Duty = Callable[[Callable[[], bool]], Coroutine[None, None, None]]
 """More work to run beside the stream. It is given a way to ask if this worker is the refresher."""
@@ -30,54 +41,73 @@ log = logging.getLogger(__name__)
 class Worker:
     def __init__(
         self,
-        pipeline: Pipeline,
-        cluster: Cluster,
-        patience: Patience,
+        images: ImageStage,
+        kafka: Brokers,
+        waiter: OutageWaiter,
         health: Health,
         duties: Sequence[Duty] = (),
     ) -> None:
-        self._pipeline = pipeline
-        self._store = pipeline.store
-        self._cluster = cluster
-        self._patience = patience
+        """It does the activities that its health is judged by."""
+        self._store, self._images = images.store, images
+        self._writing = WritingStage(self._store, waiter)
+        self._kafka = kafka
+        self._waiter = waiter
         self._health = health
         self._duties = duties
         self._refresh_loop = RefreshLoop(self._store, Pace())
 
     async def run(self) -> None:
         """Work until cancelled. Anything unexpected ends the worker, with nothing committed."""
-        await self._resume()
-        dead_letters = DeadLetters(self._cluster)
-        with tempfile.TemporaryDirectory() as unused, self._refresh_loop:
-            app = App(Source(self._cluster.settings, self._resume), datadir=unused)
-            agent = UploadsAgent(app, self._pipeline, dead_letters, self._patience)
-            agent.on_progress = self._health.note_progress
-            self._pipeline.looker.on_look = lambda _: self._health.note_progress()
-            try:
+        try:
+            with closing(InlineImages(self._kafka, self._waiter)) as inline:
+                self._images.read_inline = inline.read
                 async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(self._consume(app))
-                    tasks.create_task(self._refresh())
-                    tasks.create_task(self._do_chores())
-                    tasks.create_task(self._repeat(agent.freshness.measure, Pace().round_seconds))
-                    tasks.create_task(self._repeat(agent.accuracy.refresh, REFRESH_SECONDS))
                     tasks.create_task(self._watch("Redis", self._check_redis))
-                    tasks.create_task(self._watch("Kafka", lambda: self._check_kafka(app)))
-                    tasks.create_task(self._watch("Triton", self._pipeline.looker.classifier.check))
-                    for duty in self._duties:
-                        tasks.create_task(duty(lambda: self._refresh_loop.is_leading))
-            except ExceptionGroup as group:
-                raise group.exceptions[0] from None
-            finally:
-                dead_letters.close()
+                    tasks.create_task(self._watch("Triton", self._images.pipeline.classifier.check))
+                    if Activity.IMAGES in self._health.activities:
+                        tasks.create_task(self._run_images())
+                    if Activity.STREAM in self._health.activities:
+                        tasks.create_task(self._run_stream())
+        except ExceptionGroup as group:
+            raise first_of(group) from None
+
+    async def _run_images(self) -> None:
+        note_progress = partial(self._health.note_progress, Activity.IMAGES)
+        self._images.on_idle = note_progress
+        self._images.on_result = lambda _: note_progress()
+        await self._images.run(list(Lane))
+
+    async def _run_stream(self) -> None:
+        await self._resume()
+        topic = await self._waiter.in_thread(topic_digest, self._store, self._kafka)
+        with (
+            tempfile.TemporaryDirectory() as unused,
+            self._refresh_loop,
+            closing(DeadLetters(self._kafka)) as dead_letters,
+        ):
+            app = App(Source(self._kafka.settings, self._resume), datadir=unused)
+            agent = UploadsAgent(app, topic, self._writing, dead_letters, self._waiter)
+            agent.on_progress = self._health.note_progress
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._consume(app))
+                tasks.create_task(self._refresh())
+                tasks.create_task(self._finish_erasures())
+                tasks.create_task(self._repeat(self._keep_ledger, _LEDGER_SECONDS))
+                tasks.create_task(self._repeat(self._measure_loss, _LOSS_SECONDS))
+                tasks.create_task(self._repeat(agent.freshness.measure, Pace().round_seconds))
+                tasks.create_task(self._repeat(agent.accuracy.refresh, REFRESH_SECONDS))
+                tasks.create_task(self._watch("Kafka", lambda: self._check_kafka(app)))
+                for duty in self._duties:
+                    tasks.create_task(duty(lambda: self._refresh_loop.is_leading))
 
     async def _resume(self) -> dict[int, int]:
-        return await self._patience.in_thread(resume_offsets, self._store, self._cluster)
+        return await self._waiter.in_thread(resume_offsets, self._store, self._kafka)
 
     async def _consume(self, app: App) -> None:
         try:
             await app.start()
             if not app.crashed:
-                log.info("Reading the topic %r", self._cluster.settings.topic)
+                log.info("Reading the topic %r", self._kafka.settings.topic)
             while not (app.crashed or app.should_stop):
                 await asyncio.sleep(0.1)
             raise app.crash_reason or RuntimeError("Faust stopped by itself")
@@ -99,30 +129,43 @@ class Worker:
             self._refresh_loop.stop.set()
             await asyncio.wait([running], timeout=5)
 
-    async def _do_chores(self) -> None:
+    async def _finish_erasures(self) -> None:
         while True:
-            retried = 0
             if self._refresh_loop.is_leading:  # one worker is enough
-                await self._pipeline.finish_erasures()
-                retried = await self._pipeline.retry_images()
-            await asyncio.sleep(0 if retried else _WATCH_SECONDS)
+                await self._writing.finish_erasures()
+            await asyncio.sleep(_WATCH_SECONDS)
 
     async def _watch(self, service: str, check: Callable[[], Awaitable[None]]) -> None:
+        async def noted_check() -> None:
+            try:
+                await check()
+            except Outage:
+                self._health.note_check(service, is_up=False)
+                raise
+
         while True:
-            await self._patience.call(check)
-            self._health.note_answer(service)
-            await asyncio.sleep(_WATCH_SECONDS if self._health.is_in_group else 0.25)
+            await self._waiter.call(noted_check)
+            self._health.note_check(service, is_up=True)
+            await asyncio.sleep(0.25 if self._health.is_out_of_group else _WATCH_SECONDS)
+
+    def _keep_ledger(self) -> None:
+        if self._refresh_loop.is_leading:
+            with suppress(NoStore):  # the agent finds that too, and restores it
+                Ledger(self._kafka).sync(self._store)
+
+    def _measure_loss(self) -> None:
+        metrics.LOST_ROWS.set(lost_rows(self._store))
 
     async def _check_redis(self) -> None:
         metrics.REDIS_MEMORY.set(await asyncio.to_thread(self._store.connection.memory_ratio))
 
     async def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         while True:
-            await self._patience.in_thread(chore)
+            await self._waiter.in_thread(chore)
             await asyncio.sleep(seconds)
 
     async def _check_kafka(self, app: App) -> None:
-        behind = await asyncio.to_thread(lag, self._store, self._cluster)
+        behind = await asyncio.to_thread(lag, self._store, self._kafka)
         for partition, records in behind.items():
             metrics.LAG.labels(partition).set(records)
         consumer = cast(Consumer, app.consumer)

@@ -1,6 +1,6 @@
 """Which photos are kept as examples. It is a function of the photos and the graph, not of time.
 
-Every photo draws a fixed lot from its user and id, and the lowest lots win. So each sample is a
+A hash of its user and id gives each photo a random rank, and the lowest win. So each sample is a
 fair one, concepts share their photos, and a new upload seldom displaces one.
 """
 
@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from ..concepts.graph import Concept
 from ..concepts.method import Method
-from ..concepts.visual import similarity
-from ..state.examples import Key
+from ..concepts.steps.visual import similarity
+from ..state.keys import PhotoKey
 
 MOST_CONCEPTS = 1000
 EXAMPLES_A_CONCEPT = 40
@@ -23,19 +23,19 @@ LEAST_RELEVANCE = 0.2
 
 
 class Candidate(NamedTuple):
-    key: Key
+    key: PhotoKey
     tags: tuple[str, ...]
     categories: tuple[int, ...]
 
 
-def lot(key: Key) -> bytes:
+def random_rank(key: PhotoKey) -> bytes:
     return hashlib.blake2b(repr(key).encode(), digest_size=8).digest()
 
 
 def own_choice(photos: Iterable[Candidate], tags: Collection[str]) -> list[Candidate]:
     """One user's photos that may be examples of these tags."""
     useful = (photo for photo in photos if any(tag in tags for tag in photo.tags))
-    return heapq.nsmallest(EXAMPLES_A_USER, useful, key=lambda photo: lot(photo.key))
+    return heapq.nsmallest(EXAMPLES_A_USER, useful, key=lambda photo: random_rank(photo.key))
 
 
 def studied(concepts: Mapping[str, Concept]) -> dict[str, Concept]:
@@ -48,7 +48,7 @@ def samples(photos: Iterable[Candidate], tags: Collection[str]) -> dict[str, lis
     """For each tag, its examples. Choosing again among all those chosen gives the same."""
     chosen: dict[str, list[Candidate]] = defaultdict(list)
     given: Counter[tuple[str, str]] = Counter()
-    for photo in sorted(photos, key=lambda photo: lot(photo.key)):
+    for photo in sorted(photos, key=lambda photo: random_rank(photo.key)):
         user, _ = photo.key
         for tag in photo.tags:
             has_room = tag in tags and len(chosen[tag]) < EXAMPLES_A_CONCEPT

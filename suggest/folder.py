@@ -13,19 +13,25 @@ from pathlib import Path
 from ..concepts.errors import PlacegraphError
 from ..concepts.events import Image
 from ..concepts.tags import normalize_tag
-from ..streams.files.photos import photos_under
-from ..streams.queries import BadPhoto, Eyes
-from .atlas import Atlas, make_atlas
-from .looking import describe_with
+from ..files.formats.photos import photos_under
+from ..inference.networks.classifier import ONE_PIXEL_GIF
+from ..streams.images.pipeline import ImagePipeline
+from ..streams.images.queries import BadPhoto, fetch_photo, readable
+from .learnt_landmarks import LearntLandmarks, learn_landmarks
+from .pixels.description import describe
 
 log = logging.getLogger(__name__)
 
 
 async def learn_folder(
-    folder: Path, eyes: Eyes, cache: Path, progress: Callable[[int, int], None] = lambda *_: None
-) -> Atlas:
+    folder: Path,
+    pipeline: ImagePipeline,
+    cache: Path,
+    progress: Callable[[int, int], None] = lambda *_: None,
+) -> LearntLandmarks:
     """What was learnt last time is in `cache`, so only new photos and landmarks take any work."""
-    photos, model = await asyncio.to_thread(_list, folder), await eyes.model()
+    photos = await asyncio.to_thread(_list, folder)
+    model = readable(await pipeline.classify(ONE_PIXEL_GIF)).model
     file = _cache_file(cache, folder, model)
     before, previous = await asyncio.to_thread(_load, file)
     known: dict[bytes, bytes] = {}
@@ -33,20 +39,26 @@ async def learn_folder(
     for number, (tag, path) in enumerate(photos):
         progress(number, len(photos))
         try:
-            image = await eyes.fetch(Image(str(path.absolute())))
-            digest = hashlib.sha256(image).digest()
-            known[digest] = before.get(digest) or (await describe_with(eyes, image)).pack()
+            with pipeline.memory.share() as share:
+                image = await fetch_photo(pipeline, Image(str(path.absolute())), share)
+                digest = hashlib.sha256(image).digest()
+                known[digest] = before.get(digest) or await _describe(pipeline, image)
             sources[tag].append(known[digest])
         except BadPhoto as error:
             log.warning("Leaving out %r. %s", str(path), error)
-    atlas = await asyncio.to_thread(make_atlas, dict(sources), previous)
-    if atlas is None:
+    learnt = await asyncio.to_thread(learn_landmarks, dict(sources), previous)
+    if learnt is None:
         raise PlacegraphError(
             f"{folder} should hold a folder of photos for each landmark, and at least two of them."
         )
-    if previous is None or atlas.sources != previous.sources:
-        await asyncio.to_thread(_save, file, known, atlas)
-    return atlas
+    if previous is None or learnt.sources != previous.sources:
+        await asyncio.to_thread(_save, file, known, learnt)
+    return learnt
+
+
+async def _describe(pipeline: ImagePipeline, image: bytes) -> bytes:
+    features = readable(await pipeline.classify(image, with_features=True)).features
+    return readable(await asyncio.to_thread(describe, image, features)).pack()
 
 
 def _list(folder: Path) -> list[tuple[str, Path]]:
@@ -63,16 +75,16 @@ def _cache_file(cache: Path, folder: Path, model: str) -> Path:
     return cache / f"{name.hexdigest()[:32]}.pickle"
 
 
-def _load(file: Path) -> tuple[dict[bytes, bytes], Atlas | None]:
+def _load(file: Path) -> tuple[dict[bytes, bytes], LearntLandmarks | None]:
     try:
-        saved: tuple[dict[bytes, bytes], Atlas] = pickle.loads(file.read_bytes())
+        saved: tuple[dict[bytes, bytes], LearntLandmarks] = pickle.loads(file.read_bytes())
     except Exception:  # absent, cut short, or from other releases of the libraries
         return {}, None
     return saved
 
 
-def _save(file: Path, known: dict[bytes, bytes], atlas: Atlas) -> None:
+def _save(file: Path, known: dict[bytes, bytes], learnt: LearntLandmarks) -> None:
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     part = file.with_suffix(f".{os.getpid()}")
-    part.write_bytes(pickle.dumps((known, atlas)))
+    part.write_bytes(pickle.dumps((known, learnt)))
     part.replace(file)

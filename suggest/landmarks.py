@@ -14,8 +14,8 @@ from scipy.special import expit
 from sklearn.svm import LinearSVC
 from sklearn.utils.extmath import randomized_svd
 
-from .arrays import Vectors, unit
-from .description import Description
+from .pixels.arrays import Vectors, unit
+from .pixels.description import Description
 from .region_tags import Profile, RegionTags
 
 _BAG_WEIGHT = 0.25

@@ -1,72 +1,61 @@
 """Keeps the store's examples equal to the choice that its photos and graph call for.
 
 It works in passes, apart from the stream, which never waits for it. A pass reads every user's
-photos, but fetches and describes only those newly chosen.
+photos, and gives the image stage those that are newly chosen and were not candidates.
 """
 
 import asyncio
+import base64
 import logging
 import time
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
-import msgspec
-
-from ..concepts.events import FILE_PARTITION, Image, ImageFailure
+from ..concepts.events import Image
 from ..concepts.graph import Concept
-from ..inference.fetch import is_url
-from ..state.examples import Example, Key, Shelf, publish_entropies, read_examples
-from ..state.published import read_snapshot, read_version
-from ..state.records import Live, split_tags
-from ..state.store import Store
-from ..state.writer import Batch
-from ..streams import metrics
-from ..streams.events import INLINE
-from ..streams.images import Looker
-from ..streams.patience import Patience
+from ..monitor import metrics
+from ..monitor.outages import OutageWaiter
+from ..state.graph.published import publish_entropies, read_snapshot, read_version
+from ..state.keys import PhotoKey
+from ..state.photos.attachments import Attachments
+from ..state.photos.records import Live, StoredPhoto, split_tags
+from ..streams.images.stage import ImageStage, Job
 from . import choice
+from .candidates import Candidates
 from .choice import Candidate
-from .description import Description, describe
-from .thumbnails import Thumbnails
+from .examples import EXAMPLES, Describer, Example, decode_example, read_examples
+from .pixels.description import Description
 from .visualness import PHOTOS_A_DRAW, Visualness
 
-_IMAGES_AT_ONCE = 4
 _LEAST_REST_SECONDS = 2.0
 _RESTS_A_PASS = 10  # so that reading the store takes at most a tenth of a core
 _FAILURE_SECONDS = 3600.0
 
 log = logging.getLogger(__name__)
 
-
-class _Source(NamedTuple):
-    image: str
-    record: bytes
+_Survey = tuple[dict[str, Concept], list[Candidate], dict[PhotoKey, StoredPhoto], set[PhotoKey]]
 
 
 class Learner:
-    def __init__(self, store: Store, looker: Looker, patience: Patience) -> None:
-        self.on_example: Callable[[], None] = lambda: None
-        self.opens_stream_paths = True
-        """Off where there is no image root, which alone makes a producer's path safe to open."""
-        self._store, self._looker, self._patience = store, looker, patience
-        self._examples, self._thumbnails = Shelf(store, "examples"), Thumbnails(store)
-        self._failed_at: dict[Key, float] = {}
+    def __init__(self, images: ImageStage, waiter: OutageWaiter) -> None:
+        """From now on, the stage also describes candidates."""
+        store = self._store = images.store
+        self._images, self._waiter = images, waiter
+        self._describer, self._candidates = Describer(store, EXAMPLES), Candidates(store)
+        self._examples = self._describer.kept
+        self._thumbnails = Attachments(store, "thumbnails")
+        """What a store of format 1 kept of its inline images."""
+        self._failed_at: dict[PhotoKey, float] = {}
         self._model: str | None = None
         self._measured: object = None
         self._busy = 0.0
-
-    async def offer(self, batch: Batch) -> None:
-        await self._patience.in_thread(self._thumbnails.offer, batch)
+        images.extensions.append(self._candidates)
 
     async def keep_learning(self, is_leading: Callable[[], bool]) -> None:
         """One worker is enough: the one that is the refresher."""
         learnt_from = None
         while True:
             self._busy = 0.0
-            if (
-                is_leading()
-                and (state := await self._patience.in_thread(self._state)) != learnt_from
-            ):
+            if is_leading() and (state := await self._waiter.in_thread(self._state)) != learnt_from:
                 await self.learn()
                 learnt_from = state
             await asyncio.sleep(max(_LEAST_REST_SECONDS, _RESTS_A_PASS * self._busy))
@@ -78,8 +67,8 @@ class Learner:
         """
         now = time.monotonic()
         self._failed_at = {k: t for k, t in self._failed_at.items() if now - t < _FAILURE_SECONDS}
-        concepts, photos, sources, have = await self._patience.in_thread(self._survey)
-        tried: set[Key] = set()
+        concepts, photos, sources, have = await self._waiter.in_thread(self._survey)
+        tried: set[PhotoKey] = set()
         while True:
             usable = [photo for photo in photos if photo.key not in self._failed_at]
             chosen = await asyncio.to_thread(choice.samples, usable, concepts)
@@ -87,8 +76,11 @@ class Learner:
             if not (missing := wanted.keys() - have - tried):
                 break
             tried |= missing
-            await self._describe_all([(wanted[key], sources[key]) for key in sorted(missing)])
-        count = await self._patience.in_thread(self._finish, chosen)
+            jobs = await self._waiter.in_thread(self._jobs, [sources[k] for k in sorted(missing)])
+            await self._images.work_on(jobs)
+            have = await self._waiter.in_thread(self._examples.keys)
+            self._failed_at |= dict.fromkeys(missing - have, time.monotonic())
+        count = await self._waiter.in_thread(self._finish, chosen)
         if failed := len(tried & self._failed_at.keys()):
             log.warning("%d images could not be had again, and so are not examples", failed)
         return count
@@ -97,7 +89,7 @@ class Learner:
         version = read_version(self._store)
         return version and version.id, self._examples.state(), time.monotonic() // _FAILURE_SECONDS
 
-    def _survey(self) -> tuple[dict[str, Concept], list[Candidate], dict[Key, _Source], set[Key]]:
+    def _survey(self) -> _Survey:
         """The concepts, the photos to choose among, their images, and the examples there are."""
         began, store = time.thread_time(), self._store
         snapshot, model = read_snapshot(store), store.model()
@@ -106,56 +98,35 @@ class Learner:
             self._read_usable_examples()
             self._model = model
         have = self._examples.keys()
-        at_hand = have | self._thumbnails.shelf.keys()
+        at_hand = have | self._candidates.kept.keys() | self._thumbnails.keys()
         photos, sources = [], {}
-        for _, user, album in (one for shard in store.shards for one in shard.scan_albums()):
+        for _, user, stored in (one for shard in store.shards for one in shard.scan_users()):
             theirs = {
-                Candidate(
-                    (user, photo_id), split_tags(record.tags), record.categories
-                ): record.image
-                for photo_id, record in album.records()
+                Candidate((user, photo_id), split_tags(record.tags), record.categories): record
+                for photo_id, record in stored.records()
                 if isinstance(record, Live) and record.image and record.categories
-                if (user, photo_id) in at_hand or self._can_fetch(record)
+                if (user, photo_id) in at_hand or self._images.can_fetch(record)
             }
             for photo in choice.own_choice(theirs, concepts):
                 photos.append(photo)
-                sources[photo.key] = _Source(theirs[photo], album.packed[photo.key[1]])
+                sources[photo.key] = StoredPhoto(
+                    photo.key, theirs[photo], stored.packed[photo.key[1]]
+                )
         self._busy += time.thread_time() - began
         return concepts, photos, sources, have
 
-    def _can_fetch(self, record: Live) -> bool:
-        is_trusted = self.opens_stream_paths or record.stamp.partition == FILE_PARTITION
-        return is_url(record.image) or (is_trusted and not record.image.startswith(INLINE))
-
-    async def _describe_all(self, photos: list[tuple[Candidate, _Source]]) -> None:
-        async def work() -> None:
-            while photos:
-                await self._describe(*photos.pop())
-
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                for _ in range(_IMAGES_AT_ONCE):
-                    tasks.create_task(work())
-        except ExceptionGroup as group:
-            raise group.exceptions[0] from None
-
-    async def _describe(self, photo: Candidate, source: _Source) -> None:
-        image: bytes | ImageFailure | None
-        if source.image.startswith(INLINE):
-            image = await self._patience.in_thread(self._thumbnails.shelf.get, photo.key)
-        else:
-            image = await self._looker.fetcher.fetch(Image(source.image))
-        if isinstance(image, bytes):
-            model, features = await self._looker.embed(image)
-            made = await asyncio.to_thread(describe, image, features)
-            if isinstance(made, Description):
-                value = msgspec.msgpack.encode(
-                    Example(photo.tags, photo.categories, model, made.pack())
-                )
-                await self._patience.in_thread(self._examples.put, photo.key, source.record, value)
-                self.on_example()
-                return
-        self._failed_at[photo.key] = time.monotonic()
+    def _jobs(self, chosen: list[StoredPhoto]) -> list[Job]:
+        """A candidate becomes an example as it is. The others need their images again."""
+        jobs = []
+        for photo in chosen:
+            described = self._candidates.kept.get(photo.key)
+            if described and decode_example(described).model == self._model:
+                self._examples.put(photo, described)
+            else:
+                thumbnail = self._thumbnails.get(photo.key)
+                image = Image("", base64.b64encode(thumbnail).decode()) if thumbnail else None
+                jobs.append(Job(photo, [self._describer], image))
+        return jobs
 
     def _finish(self, chosen: Mapping[str, list[Candidate]]) -> int:
         """Let go of what is not chosen, and measure the concepts if their examples changed."""
@@ -163,9 +134,8 @@ class Learner:
         kept = have & {photo.key for photos in chosen.values() for photo in photos}
         self._examples.open()
         self._examples.drop(have - kept)
-        waiting = self._thumbnails.shelf.keys()
-        self._thumbnails.shelf.drop(waiting & kept)
-        self._thumbnails.thin_out(waiting - kept, kept)
+        self._candidates.thin_out(kept)
+        self._thumbnails.drop(self._thumbnails.keys() & kept)
         if (state := (chosen, self._examples.state())) != self._measured:
             publish_entropies(self._store, _entropies(chosen, self._read_usable_examples()))
             self._measured = state
@@ -173,7 +143,7 @@ class Learner:
         self._busy += time.thread_time() - began
         return len(kept)
 
-    def _read_usable_examples(self) -> dict[Key, Example]:
+    def _read_usable_examples(self) -> dict[PhotoKey, Example]:
         """Those that another model described are dropped, so that they are described again."""
         examples, model = read_examples(self._store), self._store.model()
         usable = {key: example for key, example in examples.items() if example.model == model}
@@ -182,7 +152,7 @@ class Learner:
 
 
 def _entropies(
-    chosen: Mapping[str, list[Candidate]], examples: Mapping[Key, Example]
+    chosen: Mapping[str, list[Candidate]], examples: Mapping[PhotoKey, Example]
 ) -> dict[str, float]:
     regions = {
         key: Description.unpack(examples[key].description).regions for key in sorted(examples)

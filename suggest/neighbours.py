@@ -17,9 +17,9 @@ from typing import Literal
 import numpy as np
 from sklearn.preprocessing import MinMaxScaler
 
-from ..concepts.areas import Ints
-from .arrays import Vectors, unit
-from .description import Description
+from ..concepts.steps.areas import Ints
+from .pixels.arrays import Vectors, unit
+from .pixels.description import Description
 
 Features = Literal["embedding", "paper"]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 
-from .arrays import Vectors, unit
+from .pixels.arrays import Vectors, unit
 
 REGION_TAGS = 400
 TAGS_A_REGION = 8

@@ -6,13 +6,15 @@ import time
 
 from ..concepts.errors import Outage, PlacegraphError
 from ..concepts.globe import Position
-from ..state.examples import Shelf, read_examples
-from ..state.published import read_snapshot, read_version
+from ..state.graph.published import read_snapshot, read_version
+from ..state.photos.attachments import Attachments
 from ..state.store import Store
-from ..streams.queries import Eyes, Query, exif_position
-from .atlas import Atlas
-from .looking import describe_with
+from ..streams.images.pipeline import ImagePipeline
+from ..streams.images.queries import Query, query_for, readable
+from .examples import EXAMPLES, read_examples
+from .learnt_landmarks import LearntLandmarks
 from .neighbours import Features
+from .pixels.description import describe
 from .suggester import Knowledge, Suggestions, suggest
 
 _LEAST_REST_SECONDS = 1.0
@@ -22,7 +24,9 @@ log = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, store: Store | None, features: Features, folder: Atlas | None) -> None:
+    def __init__(
+        self, store: Store | None, features: Features, folder: LearntLandmarks | None
+    ) -> None:
         self._store, self._features, self._folder = store, features, folder
         self._knowledge: Knowledge | None = None
         self._made_from: object = None
@@ -30,14 +34,14 @@ class Service:
         self._renewing = asyncio.Lock()
 
     async def answer(
-        self, eyes: Eyes, image: bytes, position: Position | None, limit: int
+        self, pipeline: ImagePipeline, image: bytes, position: Position | None, limit: int
     ) -> Suggestions:
         """A position that is not given comes from EXIF."""
-        photo = await describe_with(eyes, image)
-        position = position or await asyncio.to_thread(exif_position, image)
-        # Only recognition needs the categories, and it needs a position too.
-        query = await eyes.look(image, position) if position else Query()
-        if self._knowledge is None or self._model != await eyes.model():
+        classified = readable(await pipeline.classify(image, with_features=True))
+        photo = readable(await asyncio.to_thread(describe, image, classified.features))
+        query = await query_for(image, classified, position)
+        query = query if query.position else Query()  # recognition needs a position
+        if self._knowledge is None or self._model != classified.model:
             await self._renew()
         needs_examples = self._folder is None and query.position is None
         if needs_examples and not await asyncio.to_thread(self._has_learnt):
@@ -61,7 +65,7 @@ class Service:
             )
 
     def _has_learnt(self) -> bool:
-        return self._store is not None and any(Shelf(self._store, "examples").state())
+        return self._store is not None and any(Attachments(self._store, EXAMPLES).state())
 
     async def _renew(self) -> None:
         if self._store:
@@ -70,7 +74,7 @@ class Service:
 
     def _make_knowledge(self, store: Store) -> None:
         version = read_version(store)
-        state = version and version.id, Shelf(store, "examples").state()
+        state = version and version.id, Attachments(store, EXAMPLES).state()
         if state != self._made_from and (snapshot := read_snapshot(store)):
             model, method = snapshot.version.model, snapshot.version.method
             examples = {key: e for key, e in read_examples(store).items() if e.model == model}

@@ -8,14 +8,15 @@ from msgspec import Struct
 
 from ..concepts.graph import Concept
 from ..concepts.method import Method
-from ..concepts.recognition import Recognizer
-from ..state.examples import Example, Key
+from ..concepts.recognition.recognizer import Recognizer
+from ..state.keys import PhotoKey
 from ..state.store import Store
-from ..streams.queries import Query
+from ..streams.images.queries import Query
 from . import choice
-from .atlas import Atlas, make_atlas
-from .description import Description
+from .examples import Example
+from .learnt_landmarks import LearntLandmarks, learn_landmarks
 from .neighbours import Features, Neighbours, Space
+from .pixels.description import Description
 
 LEAST_USERS = 5
 MOST_LANDMARKS = 200
@@ -45,9 +46,9 @@ class Knowledge:
         self,
         concepts: Mapping[str, Concept],
         method: Method,
-        examples: Mapping[Key, Example],
+        examples: Mapping[PhotoKey, Example],
         features: Features,
-        folder: Atlas | None = None,
+        folder: LearntLandmarks | None = None,
         previous: "Knowledge | None" = None,
     ) -> None:
         """With `folder`, its landmarks stand in for the graph's."""
@@ -64,8 +65,8 @@ class Knowledge:
             for tag, members in classes.items()  # the most used first
             if concepts[tag].geospatial and len(members) >= _LEAST_LANDMARK_PHOTOS
         }
-        self.atlas: Atlas | None = folder or make_atlas(
-            dict(islice(sources.items(), MOST_LANDMARKS)), previous.atlas if previous else None
+        self.learnt: LearntLandmarks | None = folder or learn_landmarks(
+            dict(islice(sources.items(), MOST_LANDMARKS)), previous.learnt if previous else None
         )
 
 
@@ -73,15 +74,15 @@ def suggest(
     query: Query,
     photo: Description,
     knowledge: Knowledge | None,
-    folder: Atlas | None,
+    folder: LearntLandmarks | None,
     store: Store | None,
     limit: int,
 ) -> Suggestions:
     """The best first. Users and the block list are checked in the store as it is now."""
     found = [*_recognized(query, knowledge), *_voted(photo, knowledge)] if knowledge else []
     # Given a position, recognition knows better which of the graph's landmarks it can be.
-    atlas = folder or (knowledge.atlas if knowledge and not query.position else None)
-    verdict = atlas.landmarks.judge(photo) if atlas else None
+    learnt = folder or (knowledge.learnt if knowledge and not query.position else None)
+    verdict = learnt.landmarks.judge(photo) if learnt else None
     if verdict and verdict.landmark:
         found.append(Suggestion(verdict.landmark, round(verdict.score, 4), "landmark"))
     is_allowed = _gate(store, trusts_landmarks=folder is not None)

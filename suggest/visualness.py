@@ -13,8 +13,8 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from ..concepts.areas import Ints
-from .arrays import Vectors, unit
+from ..concepts.steps.areas import Ints
+from .pixels.arrays import Vectors, unit
 
 COMPONENTS = 250
 PHOTOS_A_DRAW = 8

@@ -11,8 +11,8 @@ import pytest
 from placegraph.cli.local.kafka import KafkaServer
 from placegraph.cli.local.redis import RedisServer
 from placegraph.cli.local.triton import TritonServer, why_unsupported
-from placegraph.inference.classifier import SMALL_MODEL
-from placegraph.inference.network import Network
+from placegraph.inference.networks.classifier import SMALL_MODEL
+from placegraph.inference.networks.loading import load_network
 from placegraph.state.connection import Connection
 from placegraph.state.store import Store
 from support.commands import Commands
@@ -67,7 +67,7 @@ def triton_server(triton_runs_here, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def network():
-    return Network.load(SMALL_MODEL, "cpu")
+    return load_network(SMALL_MODEL, "cpu")
 
 
 @pytest.fixture

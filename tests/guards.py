@@ -1,6 +1,6 @@
 """`make guards`: each guard against losing, doubling or stalling has a test that needs it.
 
-For each one, a copy of the source has the guard removed, and the named test must then fail.
+The named test must pass on a copy of the source, and fail once the guard is removed from it.
 Words given as arguments pick the guards whose description holds them.
 """
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("cli", "concepts", "inference", "state", "streams", "suggest", "web")
+PACKAGES = [marker.parent.name for marker in ROOT.glob("*/py.typed")]
 
 
 class Guard(NamedTuple):
@@ -27,7 +27,7 @@ class Guard(NamedTuple):
 GUARDS = [
     Guard(
         "a missing codec kills the worker",
-        "streams/transport.py",
+        "streams/kafka/transport.py",
         "import faust\n",
         "import sys\nsys.modules['cramjam'] = None\nimport faust\n",
         "test_every_codec_and_unkeyed_records",
@@ -38,7 +38,7 @@ GUARDS = [
         "            try:\n",
         "            self._source.written |= {p: s[1] for p, s in parsed.spans.items()}\n"
         "            try:\n",
-        "test_a_triton_outage_leaves",
+        "test_while_redis_is_full_nothing_is_committed",
     ),
     Guard(
         "an agent that raises is restarted, and goes on",
@@ -49,28 +49,28 @@ GUARDS = [
     ),
     Guard(
         "a null or undecodable value stops the worker",
-        "streams/records.py",
+        "streams/kafka/records.py",
         'record.value or b""',
         "record.value",
         "test_invalid_events_go_to_dead_letters",
     ),
     Guard(
         "deep nesting raises RecursionError",
-        "streams/events.py",
+        "events/parsing.py",
         "    _check_size(line)\n    header =",
         "    header =",
         "test_no_mangled_record_crashes",
     ),
     Guard(
         "a worker that does not poll is put out of its group",
-        "streams/transport.py",
+        "streams/kafka/transport.py",
         "max_poll_interval_ms=2**31 - 1,",
         "",
         "test_a_long_outage_does_not_put",
     ),
     Guard(
         "a fatal coordinator error only logs a line",
-        "streams/transport.py",
+        "streams/kafka/transport.py",
         "records = await self._ensure_consumer().getmany(timeout_ms=seconds * 1000)",
         "records = await self._ensure_consumer()._fetcher.fetched_records((), seconds)",
         "test_a_fatal_coordinator_error",
@@ -84,14 +84,14 @@ GUARDS = [
     ),
     Guard(
         "aborted records are read",
-        "streams/transport.py",
+        "streams/kafka/transport.py",
         '"read_committed"',
         '"read_uncommitted"',
         "test_aborted_records_do_not_count",
     ),
     Guard(
         "gaps and a trailing marker hold the offsets back",
-        "streams/transport.py",
+        "streams/kafka/transport.py",
         "assignment.state_value(partition).position",
         "start + len(records.get(partition, ()))",
         "test_aborted_records_do_not_count",
@@ -99,26 +99,26 @@ GUARDS = [
     Guard(
         "an exception in a timer ends the worker",
         "streams/worker.py",
-        "await self._patience.in_thread(chore)",
+        "await self._waiter.in_thread(chore)",
         "chore()",
         "test_redis_goes_down_and_comes_back",
     ),
     Guard(
         "the dead-letter producer's limit is below the input's",
-        "streams/cluster.py",
+        "streams/kafka/brokers.py",
         "max_request_size=MAX_EVENT_BYTES + RECORD_OVERHEAD,",
         "",
         "test_invalid_events_go_to_dead_letters",
     ),
     Guard(
         "Kafka's commits are ahead of a Redis that lost data",
-        "streams/resume.py",
+        "streams/kafka/resume.py",
         "resume[partition] = reached[name]",
-        "resume[partition] = floor.get(name, 0)",
+        "resume[partition] = high_water.get(name, 0)",
         "test_a_new_worker_resumes_from_redis",
     ),
     Guard(
-        "a batch is written over a hole",
+        "a batch is written over a gap",
         "state/lua/write.lua",
         " or reached[partition] < span[1]",
         "",
@@ -133,14 +133,14 @@ GUARDS = [
     ),
     Guard(
         "two workers write one user's events at once",
-        "state/step.py",
-        "self.plan.revisions[key] = user.album.revision",
+        "state/photos/step.py",
+        "self.plan.revisions[key] = user.stored.revision",
         "pass",
         "test_writers_that_race",
     ),
     Guard(
         "a writer starves on a user that another keeps winning",
-        "state/writer.py",
+        "state/photos/writer.py",
         "_RACES_BEFORE_HOLDING = 2",
         "_RACES_BEFORE_HOLDING = 0",
         "test_a_writer_that_always_loses",
@@ -154,7 +154,7 @@ GUARDS = [
     ),
     Guard(
         "a full Redis refuses the script",
-        "state/connection.py",
+        "state/client.py",
         "    exceptions.OutOfMemoryError,\n",
         "",
         "test_a_full_redis_is_an_outage",
@@ -162,12 +162,12 @@ GUARDS = [
     Guard(
         "a script is not loaded again after NOSCRIPT",
         "state/connection.py",
-        "return self._scripts[script](keys, args)",
+        "return self._attempt(lambda: self._scripts[script](keys, args))",
         "known = self.__dict__.setdefault('known', set())\n"
-        "            script in known or self.client.script_load(self._scripts[script].script)\n"
-        "            known.add(script)\n"
-        "            sha = self._scripts[script].sha\n"
-        "            return self.client.evalsha(sha, len(keys), *keys, *args)",
+        "        script in known or self.client.script_load(self._scripts[script].script)\n"
+        "        known.add(script)\n"
+        "        sha = self._scripts[script].sha\n"
+        "        return self.client.evalsha(sha, len(keys), *keys, *args)",
         "test_the_same_code_runs_on_a_cluster",
     ),
     Guard(
@@ -186,21 +186,21 @@ GUARDS = [
     ),
     Guard(
         "tritonclient has no deadline",
-        "inference/triton.py",
-        "client_timeout=self._deadline",
+        "inference/networks/triton.py",
+        "client_timeout=self._deadline,",
         "",
         "test_a_frozen_server_is_an_outage",
     ),
     Guard(
         "BYTES need dtype=object",
-        "inference/triton.py",
+        "inference/networks/triton.py",
         "np.array(images, dtype=object)",
         "np.array(images)",
         "test_triton_answers_as_the_embedded",
     ),
     Guard(
         "a request above max_batch_size is refused for good",
-        "streams/images.py",
+        "streams/images/pipeline.py",
         "MOST_IMAGES_A_REQUEST = 32",
         "MOST_IMAGES_A_REQUEST = 512",
         "test_the_largest_request_is_one_that_triton_takes",
@@ -212,27 +212,115 @@ GUARDS = [
         '"numpy>=2"',
         "test_triton_answers_as_the_embedded",
     ),
+    Guard(
+        "a script runs in a slot that is moving",
+        "state/connection.py",
+        "keys = list({str(command[1]) for command in commands})",
+        "keys = [str(commands[0][1])]",
+        "test_a_half_moved_slot",
+    ),
+    Guard(
+        "connections stay with a demoted primary",
+        "state/connection.py",
+        "self.client.connection_pool.disconnect(inuse_connections=False)",
+        "pass",
+        "test_a_worker_follows_a_failover",
+    ),
+    Guard(
+        "a version is published from a shard that was emptied",
+        "state/lua/publish.lua",
+        "call('ZADD', high_water, 'GT', offset, partition)",
+        "",
+        "test_the_published_graph_always_ends",
+    ),
+    Guard(
+        "the high-water mark is lost with the last version",
+        "refresh/loop.py",
+        "raise_high_water(store.connection, store.prefix, self._high_water)",
+        "pass",
+        "test_a_refresher_remembers_the_last_offsets",
+    ),
+    Guard(
+        "the log is cut under a refresher that is loading",
+        "state/lua/write.lua",
+        "call('EXISTS', followed) == 0",
+        "true",
+        "test_a_load_outlasts_more_writes",
+    ),
+    Guard(
+        "the stream is read again before the erasures are back",
+        "streams/kafka/ledger.py",
+        "    Writer(store).mark(markers)\n",
+        "",
+        "test_blocks_settings_and_erasures_survive",
+    ),
+    Guard(
+        "a topic that was made anew is read from the old offsets",
+        "streams/kafka/brokers.py",
+        " {found.get('topic_id')}",
+        "",
+        "test_a_topic_made_anew_is_noticed",
+    ),
+    Guard(
+        "a result and a delete of its photo are both counted",
+        "state/lua/write.lua",
+        " or redis.sha1hex(found) ~= record[3]",
+        "",
+        "test_a_result_and_a_delete_that_race",
+    ),
+    Guard(
+        "an image is lost with the process that claimed it",
+        "state/lua/claim.lua",
+        "  call('ZADD', due, 0, member)\n",
+        "",
+        "test_a_claim_keeps_others_off",
+    ),
+    Guard(
+        "one user's slow links take all of a host's turns",
+        "streams/images/claims.py",
+        "_USERS_SHARE_OF_A_HOST = 0.75",
+        "_USERS_SHARE_OF_A_HOST = 9",
+        "test_neither_a_slow_user_nor",
+    ),
+    Guard(
+        "a batch that always fails passes for an outage",
+        "monitor/health.py",
+        "(self._waiter.refusing | down)",
+        "set(self._waiter.outages)",
+        "test_a_batch_that_keeps_failing",
+    ),
 ]
 
 
-def fails_without(guard):
+def judge(guard, tests=ROOT / "tests"):
+    """A test that fails with the guard in place shows nothing by failing without it."""
+    (holder,) = (p for p in tests.rglob("test_*.py") if f"def {guard.test}" in p.read_text())
     with tempfile.TemporaryDirectory() as folder:
         for package in PACKAGES:
             shutil.copytree(ROOT / package, Path(folder, "placegraph", package))
+
+        def run_the_test():
+            pytest = [sys.executable, "-P", "-m", "pytest", "-qx", "--timeout=300"]
+            return subprocess.run(
+                [*pytest, holder, "-k", guard.test],
+                cwd=ROOT,
+                env=os.environ | {"PYTHONPATH": folder},
+                capture_output=True,
+            )
+
+        if run_the_test().returncode != 0:
+            return "BROKEN"
         file = Path(folder, "placegraph", guard.file)
         file.write_text(file.read_text().replace(guard.code, guard.without))
-        command = [sys.executable, "-P", "-m", "pytest", "-qx", "--timeout=120", "-k", guard.test]
-        done = subprocess.run(
-            command, cwd=ROOT, env=os.environ | {"PYTHONPATH": folder}, capture_output=True
-        )
-    return done.returncode == 1 and guard.test.encode() in done.stdout
+        done = run_the_test()
+    return "caught" if done.returncode == 1 and guard.test.encode() in done.stdout else "MISSED"
 
 
 if __name__ == "__main__":
     unguarded = 0
     for guard in GUARDS:
         if all(word in guard.trap for word in sys.argv[1:]):
-            is_caught = fails_without(guard)
-            unguarded += not is_caught
-            print(f"{'caught' if is_caught else 'MISSED'}  {guard.trap}", flush=True)
+            verdict = judge(guard)
+            unguarded += verdict != "caught"
+            print(f"{verdict}  {guard.trap}", flush=True)
     sys.exit(bool(unguarded))

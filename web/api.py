@@ -11,11 +11,11 @@ from sse_starlette import EventSourceResponse
 
 from ..concepts.globe import Position
 from ..concepts.method import CATEGORY_COUNT
-from ..concepts.places import outline
-from ..concepts.recognition import Scorer
+from ..concepts.recognition.recognizer import Scorer
+from ..concepts.steps.places import outline
 from ..concepts.tags import normalize_tag
 from ..inference.categories import category_names
-from ..inference.policy import MAX_IMAGE_BYTES, TOO_LARGE
+from ..streams.images.queries import query_for, readable
 from . import models
 from .live import View
 
@@ -26,7 +26,6 @@ Lon = Annotated[float, Query(ge=-180, le=180)]
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 Category = Annotated[int, Field(ge=0, lt=CATEGORY_COUNT)]
 
-_UPLOAD_SECONDS = 120
 _PHOTO_BODY = {
     "requestBody": {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}
 }
@@ -132,10 +131,9 @@ async def recognize_photo(
     With no position, the photo's EXIF gives one.
     """
     state = request.app.state
-    async with state.photo_turns:  # bounds the photos in memory
-        photo = await _read_photo(request)
-        eyes = await state.eyes_for(view.version)
-        query = await eyes.look(photo, position)
+    async with state.uploads.photo(request) as photo:
+        pipeline = await state.pipeline_for(view.version)
+        query = await query_for(photo, readable(await pipeline.classify(photo)), position)
     return await asyncio.to_thread(
         _recognition, view, query.categories, query.position, scorer, limit
     )
@@ -147,11 +145,10 @@ async def suggest(
 ) -> Any:
     """Suggest tags for the photo in the body, which is not kept. It needs no position."""
     state = request.app.state
-    async with state.photo_turns:
-        photo = await _read_photo(request)
-        eyes = await state.eyes_for(view.version)
-        service = await state.suggestions_for(eyes)
-        return msgspec.to_builtins(await service.answer(eyes, photo, position, limit))
+    async with state.uploads.photo(request) as photo:
+        pipeline = await state.pipeline_for(view.version)
+        service = await state.suggestions_for(pipeline)
+        return msgspec.to_builtins(await service.answer(pipeline, photo, position, limit))
 
 
 @router.get("/changes", response_class=EventSourceResponse)
@@ -175,25 +172,6 @@ def changes(request: Request) -> EventSourceResponse:
 @router.get("/map", include_in_schema=False)
 def map_marks(view: Current) -> Response:
     return Response(view.map_json, media_type="application/json")
-
-
-async def _read_photo(request: Request) -> bytes:
-    if int(request.headers.get("content-length", 0)) > MAX_IMAGE_BYTES:
-        raise HTTPException(413, f"The photo has {TOO_LARGE.detail}.")
-    if request.headers.get("content-type", "").startswith("multipart/"):
-        raise HTTPException(
-            415, "Send the photo itself as the body, as with curl --data-binary @FILE."
-        )
-    photo = bytearray()
-    try:
-        async with asyncio.timeout(_UPLOAD_SECONDS):
-            async for chunk in request.stream():
-                photo += chunk
-                if len(photo) > MAX_IMAGE_BYTES:
-                    raise HTTPException(413, f"The photo has {TOO_LARGE.detail}.")
-    except TimeoutError:
-        raise HTTPException(408, f"The photo took over {_UPLOAD_SECONDS} s to arrive.") from None
-    return bytes(photo)
 
 
 def _recognition(

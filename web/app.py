@@ -17,22 +17,23 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from ..concepts.errors import Outage, PlacegraphError
-from ..state.public import Version
+from ..state.graph.public import Version
 from ..state.reader import GraphReader
-from ..streams.queries import BadPhoto, Eyes
+from ..streams.images.pipeline import ImagePipeline
+from ..streams.images.queries import BadPhoto
 from .api import router
 from .assets import PAGE, package_folder, world_json
 from .live import LiveGraph
+from .uploads import Uploads
 
 if TYPE_CHECKING:
     from ..suggest.service import Service
 
-OpenEyes = Callable[[int, str | None], AbstractAsyncContextManager[Eyes]]
+OpenPipeline = Callable[[int, str | None], AbstractAsyncContextManager[ImagePipeline]]
 """Given M and the model's name."""
 
-OpenSuggestions = Callable[[Eyes], AbstractAsyncContextManager["Service"]]
+OpenSuggestions = Callable[[ImagePipeline], AbstractAsyncContextManager["Service"]]
 
-_PHOTOS_AT_ONCE = 4
 _PAGE_POLICY = "default-src 'self'; img-src * data: blob:; frame-ancestors 'none'"
 
 
@@ -44,33 +45,35 @@ class Site:
 
 
 def make_app(
-    reader: GraphReader, open_eyes: OpenEyes, open_suggestions: OpenSuggestions, site: Site
+    reader: GraphReader, open_pipeline: OpenPipeline, open_suggestions: OpenSuggestions, site: Site
 ) -> FastAPI:
     live = LiveGraph(reader)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            opened: dict[tuple[int, str | None], Eyes] = {}
+            opened: dict[tuple[int, str | None], ImagePipeline] = {}
 
-            async def eyes_for(version: Version) -> Eyes:
+            async def pipeline_for(version: Version) -> ImagePipeline:
                 key = (version.method.top_categories, version.model)
                 if key not in opened:
-                    opened[key] = await stack.enter_async_context(open_eyes(*key))
+                    opened[key] = await stack.enter_async_context(open_pipeline(*key))
                 return opened[key]
 
-            services: dict[Eyes, Service] = {}
+            services: dict[ImagePipeline, Service] = {}
             opening = asyncio.Lock()
 
-            async def suggestions_for(eyes: Eyes) -> "Service":
+            async def suggestions_for(pipeline: ImagePipeline) -> "Service":
                 """Not before the first request, since it reads more than the public keys."""
                 async with opening:
-                    if eyes not in services:
-                        services[eyes] = await stack.enter_async_context(open_suggestions(eyes))
-                        stack.callback(asyncio.create_task(services[eyes].follow()).cancel)
-                return services[eyes]
+                    if pipeline not in services:
+                        services[pipeline] = await stack.enter_async_context(
+                            open_suggestions(pipeline)
+                        )
+                        stack.callback(asyncio.create_task(services[pipeline].follow()).cancel)
+                return services[pipeline]
 
-            app.state.eyes_for, app.state.suggestions_for = eyes_for, suggestions_for
+            app.state.pipeline_for, app.state.suggestions_for = pipeline_for, suggestions_for
             await live.poll()
             app.state.follower = asyncio.create_task(live.follow())
             stack.callback(app.state.follower.cancel)
@@ -83,7 +86,7 @@ def make_app(
         redoc_url=None,
     )
     app.state.live, app.state.site = live, site
-    app.state.photo_turns = asyncio.Semaphore(_PHOTOS_AT_ONCE)
+    app.state.uploads = Uploads()
     app.include_router(router, dependencies=[Depends(_guard)])
     app.add_middleware(GZipMiddleware, compresslevel=3)
     for kind in (Outage, PlacegraphError):

@@ -11,8 +11,8 @@ import msgspec
 from msgspec.structs import asdict
 
 from ..concepts.graph import Concept, Place
-from ..concepts.places import outline
-from ..state.public import Snapshot
+from ..concepts.steps.places import outline
+from ..state.graph.public import Snapshot
 
 _MEASURES = {
     "geospatial": "boolean",

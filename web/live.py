@@ -8,11 +8,11 @@ from functools import cached_property
 
 import msgspec
 
-from ..concepts.areas import area_bounds
 from ..concepts.errors import Outage, PlacegraphError
-from ..concepts.recognition import Recognizer
+from ..concepts.recognition.recognizer import Recognizer
+from ..concepts.steps.areas import area_bounds
 from ..concepts.tags import normalize_tag
-from ..state.public import Snapshot
+from ..state.graph.public import Snapshot
 from ..state.reader import GraphReader, Update
 
 _POLL_SECONDS = 0.25

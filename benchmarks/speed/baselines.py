@@ -16,7 +16,7 @@ from typing import Any
 import faust
 import redis.asyncio
 
-from placegraph.concepts.areas import Cuts, area_of
+from placegraph.concepts.steps.areas import Cuts, area_of
 from placegraph.concepts.tags import normalize_tags
 
 # Four bands of latitude and four of longitude, across the United States.

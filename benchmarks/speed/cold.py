@@ -3,10 +3,10 @@
 import sys
 
 from placegraph.cli.main import collect_garbage_rarely
+from placegraph.refresh.loop import RefreshLoop
+from placegraph.refresh.refresher import Pace
 from placegraph.state.connection import Connection
 from placegraph.state.store import Store
-from placegraph.streams.refresh_loop import RefreshLoop
-from placegraph.streams.refresher import Pace
 
 if __name__ == "__main__":
     collect_garbage_rarely()

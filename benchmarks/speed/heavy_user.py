@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from placegraph.concepts.events import Event
-from placegraph.state.writer import Batch, Writer
+from placegraph.state.photos.writer import Batch, Writer
 from support.events import parse_rows
 
 from .generator import UPLOADS, USERS, Upload, Year

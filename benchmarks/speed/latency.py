@@ -9,28 +9,34 @@ import msgspec
 import numpy as np
 from confluent_kafka import Consumer, TopicPartition
 
-from placegraph.state.public import Version
-from placegraph.state.published import read_version
-from placegraph.streams.cluster import partition_name
+from placegraph.state.graph.public import Version
+from placegraph.state.graph.published import read_version
+from placegraph.streams.kafka.brokers import partition_name
 
 from .generator import Upload
 from .rig import Rig
 
 _TICKS_A_SECOND = 50
 
+Times = dict[str, tuple[float, float]]
+"""For each upload's id, when it was due and when it was visible."""
 Seen = list[tuple[float, Version]]
 
 
-def measure_latency(rig: Rig, uploads: list[Upload], rate: int) -> Iterator[tuple[str, str]]:
-    starts = {partition: extent.end for partition, extent in rig.cluster.extents(rig.name).items()}
+def time_uploads(rig: Rig, uploads: list[Upload], rate: int) -> tuple[Times, Seen]:
+    starts = {partition: extent.end for partition, extent in rig.kafka.extents(rig.name).items()}
     due, seen = _stream(rig, uploads, rate)
     covered = {name: [version.offsets[name] for _, version in seen] for name in seen[0][1].offsets}
-    sent, visible = np.array(
-        [
-            (due[photo_id], seen[bisect_right(covered[partition], offset)][0])
-            for photo_id, partition, offset in _read_back(rig, starts, len(uploads))
-        ]
-    ).T
+    times = {
+        photo_id: (due[photo_id], seen[bisect_right(covered[partition], offset)][0])
+        for photo_id, partition, offset in _read_back(rig, starts, len(uploads))
+    }
+    return times, seen
+
+
+def measure_latency(rig: Rig, uploads: list[Upload], rate: int) -> Iterator[tuple[str, str]]:
+    times, seen = time_uploads(rig, uploads, rate)
+    sent, visible = np.array(list(times.values())).T
     median, p99, worst = np.percentile(visible - sent, [50, 99, 100])
     name = f"from `send` to visible at {rate} a second: median, p99, worst"
     yield name, f"{median:.1f} s; {p99:.1f} s; {worst:.1f} s"

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from placegraph.concepts import batch
+from placegraph.concepts import batch, history
 from placegraph.concepts.method import Method
 from support.events import parse_rows, read_rows
 
@@ -33,7 +33,7 @@ def _baselines(brokers: str, uploads: list[Upload]) -> Iterator[tuple[str, Readi
     some = [u for u in uploads if zlib.crc32(u["user"].encode()) % _OBVIOUS_ONE_USER_IN == 0]
     for name, kind, sent, count in (
         ("a Faust agent that does nothing", "nothing", uploads, len(uploads) // 1000 * 1000),
-        ("the obvious agent", "obvious", some, len(batch.live_photos(parse_rows(some)))),
+        ("the obvious agent", "obvious", some, len(history.live_photos(parse_rows(some)))),
     ):
         with Rig(kind, brokers) as rig:
             rig.produce_singly(sent)
@@ -46,7 +46,7 @@ def _baselines(brokers: str, uploads: list[Upload]) -> Iterator[tuple[str, Readi
 
 
 def _product(brokers: str, uploads: list[Upload], file: Path) -> Iterator[tuple[str, Reading]]:
-    photos = batch.live_photos(parse_rows(uploads))
+    photos = history.live_photos(parse_rows(uploads))
     with Rig("singly", brokers) as rig:
         rig.produce_singly(uploads)
         first, last = rig.watch(rig.start_worker(), rig.photos, [len(photos)])

@@ -18,16 +18,24 @@ from placegraph.cli.local.kafka import KafkaServer
 from placegraph.cli.local.redis import RedisServer
 from placegraph.cli.local.server import free_port
 from placegraph.state.connection import Connection
-from placegraph.state.published import is_current, read_version
+from placegraph.state.graph.published import read_version
+from placegraph.state.graph.standing import is_current
+from placegraph.state.photos.image_queue import queued_images
 from placegraph.state.store import Store
-from placegraph.streams.cluster import Cluster
-from placegraph.streams.kafka_settings import KafkaSettings
-from placegraph.streams.resume import lag
+from placegraph.streams.kafka.brokers import Brokers
+from placegraph.streams.kafka.resume import lag
+from placegraph.streams.kafka.settings import KafkaSettings
+from placegraph.streams.kafka.topics import set_up_for_a_worker
 from support.commands import PLACEGRAPH, Port
 
 from .generator import Upload
 
 GB = 1e9
+_ROOMY = {
+    "queue.buffering.max.messages": 0,
+    "queue.buffering.max.kbytes": 4 << 20,
+    "message.max.bytes": 17 << 20,
+}
 
 
 class Reading(NamedTuple):
@@ -90,6 +98,13 @@ class Running:
         return Usage(time.monotonic() - self._began, cpu, memory)
 
 
+def family_cpu(*pids: int) -> float:
+    """Of these processes and all their children that are running."""
+    parents = list(map(psutil.Process, pids))
+    family = [*parents, *(child for one in parents for child in one.children(recursive=True))]
+    return sum(sum(process.cpu_times()[:2]) for process in family)
+
+
 def module(name: str) -> list[str]:
     return [sys.executable, "-P", "-m", f"{__package__}.{name}"]
 
@@ -126,8 +141,8 @@ class Rig(ExitStack):
         self.store = Store.open_or_create(self.connection, shards=self._shards)
         if self.brokers:
             settings = KafkaSettings((self.brokers,), self.name, self.name, f"{self.name}.dead", 8)
-            self.cluster = self.enter_context(closing(Cluster(settings)))
-            self.cluster.set_up_topics()
+            self.kafka = self.enter_context(closing(Brokers(settings)))
+            set_up_for_a_worker(self.kafka)
         return self
 
     def command(self, name: str, *arguments: object) -> list[str]:
@@ -143,16 +158,16 @@ class Rig(ExitStack):
         self.callback(process.kill)
         return Running(process, port)
 
-    def start_worker(self) -> Running:
+    def start_worker(self, *flags: object) -> Running:
         port = free_port()
-        return self.start(self.command("worker", "--metrics-port", port), Port(port))
+        return self.start(self.command("worker", "--metrics-port", port, *flags), Port(port))
 
     def start_baseline(self, kind: str) -> Running:
         return self.start([*module("baselines"), kind, self.brokers, self.name, self.url])
 
     def produce_singly(self, uploads: Iterable[Upload]) -> None:
         """One event a record, keyed by user."""
-        producer = Producer({"bootstrap.servers": self.brokers, "queue.buffering.max.messages": 0})
+        producer = Producer({"bootstrap.servers": self.brokers, **_ROOMY})
         for upload in uploads:
             producer.produce(self.name, msgspec.json.encode(upload), upload["user"])
         if producer.flush(300):
@@ -160,6 +175,9 @@ class Rig(ExitStack):
 
     def photos(self) -> int:
         return sum(status.photos for status in self.store.statuses())
+
+    def queued_images(self) -> int:
+        return queued_images(self.store.statuses())
 
     def redis_cpu(self) -> tuple[float, float]:
         """With its children, and of those alone."""
@@ -174,7 +192,7 @@ class Rig(ExitStack):
 
     def wait_until_settled(self) -> None:
         while True:
-            behind = sum(lag(self.store, self.cluster).values())
+            behind = sum(lag(self.store, self.kafka).values())
             version = read_version(self.store)
             if version and not behind and is_current(version, self.store, self.store.statuses()):
                 return

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from placegraph.streams.status import read_status
+from placegraph.monitor.status import read_status
 
 from .generator import UPLOADS, Upload, Year
 from .latency import measure_latency

@@ -10,8 +10,8 @@ from scipy import fft
 from skimage.filters import gabor_kernel
 from sklearn.cluster import MiniBatchKMeans
 
-from placegraph.suggest.arrays import unit
-from placegraph.suggest.regions import are_salient, middle_square, segment
+from placegraph.suggest.pixels.arrays import unit
+from placegraph.suggest.pixels.regions import are_salient, middle_square, segment
 
 _WORDS, _SIDE, _GIST_SIDE = 2500, 288, 64
 _GABORS = np.array(

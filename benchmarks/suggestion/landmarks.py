@@ -10,9 +10,9 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import LinearSVC
 
-from placegraph.suggest.arrays import unit
-from placegraph.suggest.description import Description
 from placegraph.suggest.landmarks import Landmarks
+from placegraph.suggest.pixels.arrays import unit
+from placegraph.suggest.pixels.description import Description
 from placegraph.suggest.region_tags import Profile, RegionTags
 from speed.rig import table
 from support.events import read_rows

@@ -6,24 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-from placegraph.cli.local.tools import cache_folder
-from placegraph.inference.network import Network
-from placegraph.suggest.description import Description, describe
+from placegraph.inference.networks.classifier import Network
+from placegraph.inference.networks.loading import load_network
+from placegraph.machine.tools import cache_folder
+from placegraph.suggest.pixels.description import Description, describe
 
 MODEL = "timm/resnet50.a1_in1k"
 
 
 @cache
 def _network() -> Network:
-    return Network.load(MODEL)
+    return load_network(MODEL)
 
 
 def _cached(kind: str, image: bytes) -> np.ndarray:
     path = cache_folder() / "bench" / MODEL / kind / f"{hashlib.sha1(image).hexdigest()}.npy"
     if not path.exists():
-        made = (
-            _network().embed(image) if kind == "features" else _network().classify([image], 10)[0]
-        )
+        made = getattr(_network().classify([image], 10, with_features=True)[0], kind)
         path.parent.mkdir(parents=True, exist_ok=True)
         np.save(path.with_suffix(".part.npy"), made)
         path.with_suffix(".part.npy").rename(path)

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placegraph.concepts import batch
+from placegraph.concepts import batch, history
 from placegraph.concepts.events import Photo
 from placegraph.concepts.method import Method
 from placegraph.concepts.tags import normalize_tags
-from placegraph.state.examples import Example
-from placegraph.streams.queries import Query
+from placegraph.streams.images.queries import Query
 from placegraph.suggest import choice
-from placegraph.suggest.description import Description
+from placegraph.suggest.examples import Example
 from placegraph.suggest.neighbours import Neighbours, Space
+from placegraph.suggest.pixels.description import Description
 from placegraph.suggest.suggester import Knowledge, suggest
 from speed.rig import table
 from support.events import parse_rows, read_rows
@@ -76,7 +76,7 @@ def world(data: Path, fold: int) -> tuple[list[Item], list[Item]]:
 
 def world_items(data: Path) -> Iterator[Item]:
     images = {row["id"]: row["image"] for row in read_rows(data / "world" / "uploads.jsonl")}
-    for upload in batch.live_uploads(parse_rows(read_rows(data / "world" / "classified.jsonl"))):
+    for upload in history.live_uploads(parse_rows(read_rows(data / "world" / "classified.jsonl"))):
         yield Item(upload.user, upload.id, upload.photo, data / "world" / images[upload.id])
 
 

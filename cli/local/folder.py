@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...concepts.errors import PlacegraphError
-from .locks import is_free, locked
+from ...machine.locks import is_free, locked
 
 log = logging.getLogger(__name__)
 

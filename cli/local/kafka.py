@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...machine.tools import cached, program, run
 from .server import LOOPBACK, Server, free_port
-from .tools import cached, program, run
 
 _POM = Path(__file__).with_name("kafka-pom.xml")
 _COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"

@@ -3,21 +3,23 @@
 import fcntl
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
 from ...concepts.errors import PlacegraphError
-from .locks import is_free, locked
+from ...machine.locks import is_free, locked
 
 LOOPBACK = "127.0.0.1"
 
-_KEEPER = Path(__file__).with_name("keeper.py")
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
+_SECONDS_BEFORE_KILLING = 10
 _SECONDS_TO_START = 900  # it may be downloading weights, or replaying a long log
 
 
@@ -41,11 +43,11 @@ class Server:
         self.folder = folder.absolute()
         self.port = port
         self.log = self.folder / "server.log"
-        self._gate = self.folder / "gate.lock"  # held while joining or leaving
+        self.gate = self.folder / "gate.lock"  # held while joining or leaving
         self._users = self.folder / "users.lock"
-        self._alive = self.folder / "alive.lock"  # held by the keeper
+        self._alive = self.folder / "alive.lock"  # held by the supervisor
         self._using = ExitStack()
-        self._keeper: subprocess.Popen[bytes] | None = None
+        self._supervisor: subprocess.Popen[bytes] | None = None
 
     def command(self) -> Sequence[str | Path]:
         """Install and configure whatever is needed, and return what to run."""
@@ -70,7 +72,7 @@ class Server:
 
     def __enter__(self) -> Self:
         try:
-            with locked(self._gate):
+            with locked(self.gate):
                 self._using.enter_context(locked(self._users, fcntl.LOCK_SH))
                 if self.is_running():
                     self.port = int((self.folder / "port").read_text())
@@ -82,14 +84,14 @@ class Server:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with locked(self._gate):
+        with locked(self.gate):
             self._using.close()
             while self.is_running():
                 if not is_free(self._users, fcntl.LOCK_EX) and is_free(self._users):
                     return  # shared, so somebody else is using it
                 time.sleep(0.02)
-        if self._keeper:
-            self._keeper.wait()
+        if self._supervisor:
+            self._supervisor.wait()
 
     def start(self) -> None:
         self.port = free_port(self.port)
@@ -97,8 +99,16 @@ class Server:
         (self.folder / "port").write_text(str(self.port))
         with locked(self._alive) as alive, self.log.open("wb") as log:
             # In a session of its own, Ctrl-C reaches only us, and we stop things in order.
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-I", "-S", _KEEPER, self._users, self.folder / "pid", *command],
+            self._supervisor = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-I",
+                    "-S",
+                    _SUPERVISOR,
+                    self._users,
+                    self.folder / "pid",
+                    *command,
+                ],
                 env={**os.environ, **self.environment()},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -106,6 +116,24 @@ class Server:
                 pass_fds=[alive.fileno()],
                 start_new_session=True,
             )
+
+    def restart(self) -> None:
+        """On the same port. It is asked to stop first, so that it can free its shared memory."""
+        deadline = time.monotonic() + _SECONDS_BEFORE_KILLING
+        self._send(signal.SIGTERM)
+        while self.is_running():
+            if time.monotonic() > deadline:
+                self._send(signal.SIGKILL)
+            time.sleep(0.05)
+        if self._supervisor:
+            self._supervisor.wait()
+        self.start()
+        self.wait_until_ready()
+
+    def _send(self, number: signal.Signals) -> None:
+        if self.is_running():
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
 
     def wait_until_ready(self) -> Self:
         deadline = time.monotonic() + _SECONDS_TO_START

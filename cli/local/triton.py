@@ -20,9 +20,9 @@ from tritonclient.grpc import InferenceServerClient
 from tritonclient.utils import InferenceServerException
 
 from ...concepts.errors import PlacegraphError
-from ...inference.classifier import MODEL_REPOSITORY, TRITON_MODEL, ModelUnavailable
+from ...inference.networks.classifier import MODEL_REPOSITORY, TRITON_MODEL, ModelUnavailable
+from ...machine.tools import cached, run
 from .server import LOOPBACK, Server
-from .tools import cached, run
 
 _PACKAGES = ("nvidia-pytriton==0.7.0", "numpy==1.26.4")
 _PYTHON = sysconfig.get_python_version()
@@ -71,7 +71,8 @@ class TritonServer(Server):
     def environment(self) -> Mapping[str, str]:
         home = _environment()
         libraries = [home / _SITE / "nvidia_pytriton.libs", home / "libpython"]
-        ours = [*site.getsitepackages(), site.getusersitepackages()]
+        # This very placegraph comes first, though another may be installed.
+        ours = [str(Path(__file__).parents[3]), *site.getsitepackages(), site.getusersitepackages()]
         return {
             "PATH": _prepend("PATH", [home / "bin"]),
             "LD_LIBRARY_PATH": _prepend("LD_LIBRARY_PATH", libraries),

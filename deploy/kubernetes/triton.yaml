@@ -39,8 +39,12 @@ spec:
             periodSeconds: 5
             failureThreshold: 120  # it downloads the weights
           livenessProbe:
-            httpGet: {path: /v2/health/live, port: http}
-            timeoutSeconds: 10
+            # It must infer: Triton calls itself live even when its model's process has died.
+            exec:
+              command: [curl, -fsS, --json, "@/models/classifier/probe.json", "http://127.0.0.1:8000/v2/models/classifier/infer"]
+            periodSeconds: 10
+            timeoutSeconds: 300  # a busy one first finishes the batches that it has begun
+            failureThreshold: 3
           readinessProbe:
             httpGet: {path: /v2/models/classifier/ready, port: http}
             timeoutSeconds: 10
@@ -62,6 +66,7 @@ kind: Service
 metadata:
   name: placegraph-triton
 spec:
+  clusterIP: None  # clients get every replica's address. One shared address would pin each to one.
   selector: {app.kubernetes.io/name: placegraph-triton}
   ports:
     - {name: grpc, port: 8001, targetPort: grpc}

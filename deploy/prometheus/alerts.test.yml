@@ -48,6 +48,30 @@ tests:
         eval_time: 60m
         exp_samples: [{labels: '{}', value: 1}]
 
+  # A backlog of images shrinks, and then grows.
+  - interval: 1m
+    input_series:
+      - {series: placegraph_queued_images, values: 90000-1000x30 60000+1000x30}
+      - {series: 'placegraph_images_total{outcome="classified"}', values: 0+2000x61}
+    alert_rule_test:
+      - {alertname: PlacegraphImageBacklog, eval_time: 30m, exp_alerts: []}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="PlacegraphImageBacklog", alertstate="firing"})
+        eval_time: 60m
+        exp_samples: [{labels: '{}', value: 1}]
+
+  # A short one is no longer worked on.
+  - interval: 1m
+    input_series:
+      - {series: placegraph_queued_images, values: 20x61}
+      - {series: 'placegraph_images_total{outcome="classified"}', values: 0+100x30 3000x30}
+    alert_rule_test:
+      - {alertname: PlacegraphImageBacklog, eval_time: 30m, exp_alerts: []}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="PlacegraphImageBacklog", alertstate="firing"})
+        eval_time: 60m
+        exp_samples: [{labels: '{}', value: 1}]
+
   # 2% are rejected, and after a bad producer release 99%.
   - interval: 1m
     input_series:
@@ -91,5 +115,16 @@ tests:
       - {alertname: PlacegraphRedisNearlyFull, eval_time: 30m, exp_alerts: []}
     promql_expr_test:
       - expr: count(ALERTS{alertname="PlacegraphRedisNearlyFull", alertstate="firing"})
+        eval_time: 60m
+        exp_samples: [{labels: '{}', value: 1}]
+
+  # Redis comes back without a backfill.
+  - interval: 1m
+    input_series:
+      - {series: 'placegraph_lost_rows', values: 0x30 5000x30}
+    alert_rule_test:
+      - {alertname: PlacegraphRowsLost, eval_time: 30m, exp_alerts: []}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="PlacegraphRowsLost", alertstate="firing"})
         eval_time: 60m
         exp_samples: [{labels: '{}', value: 1}]

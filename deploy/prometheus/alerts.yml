@@ -37,6 +37,17 @@ groups:
           summary: Events arrive faster than the workers apply them.
           runbook: docs/monitoring.md#placegraphlaggrowing
 
+      - alert: PlacegraphImageBacklog
+        # It is long and growing, or nobody is working on it.
+        expr: |
+          max(placegraph_queued_images) > 1000 and deriv(max(placegraph_queued_images)[10m:1m]) > 0
+          or max(placegraph_queued_images) > 0 and sum(rate(placegraph_images_total[10m])) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Images arrive faster than they are classified.
+          runbook: docs/monitoring.md#placegraphimagebacklog
+
       - alert: PlacegraphManyRejects
         # More than one line in ten, and more than a handful.
         expr: |
@@ -71,3 +82,11 @@ groups:
         annotations:
           summary: Redis is over 85% full, and the stream stops when it is full.
           runbook: docs/monitoring.md#placegraphredisnearlyfull
+
+      - alert: PlacegraphRowsLost
+        expr: max(placegraph_lost_rows) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Redis has lost ingested rows, which Kafka cannot give again.
+          runbook: docs/monitoring.md#placegraphrowslost

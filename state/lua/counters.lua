@@ -1,4 +1,4 @@
--- How counters change. counters.py describes their layout, and write.lua goes on from here.
+-- How counters change. entries.py describes their layout, and write.lua goes on from here.
 local call = redis.call
 local PART = 1000 -- Lua unpacks only about 8,000 values, so long lists go in parts
 

@@ -1,7 +1,7 @@
 #!lua
 -- Replace the published entropies, leaving out any tag that is no longer a concept.
 --
--- KEYS     graph, entropy
+-- KEYS     graph, entropy, absent
 -- ARGV[1]  msgpack map from tag to entropy
 redis.call('DEL', KEYS[2])
 for tag, entropy in pairs(cmsgpack.unpack(ARGV[1])) do

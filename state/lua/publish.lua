@@ -1,16 +1,19 @@
 #!lua
 -- Publish a version in one step: its changed concepts, their places, and the feed's entry.
 --
--- KEYS     lease, graph, places, changes, entropy
+-- KEYS     lease, graph, places, changes, entropy, high_water, absent
 -- ARGV[1]  msgpack of a Publication (see published.py)
--- Returns 1, or 0 with nothing written if the lease or the predecessor is not the caller's.
-local lease, graph, places, changes, entropy = unpack(KEYS)
+-- Returns 1, or 0 with nothing written if another has the lease or the predecessor is not the last.
+local lease, graph, places, changes, entropy, high_water = unpack(KEYS)
 local new = cmsgpack.unpack(ARGV[1])
 local call = redis.call
 
-if call('GET', lease) ~= new.token then return 0 end
 local current = call('HGET', graph, '#version')
-if (current and cjson.decode(current).id or '') ~= new.predecessor then return 0 end
+local last = current and cjson.decode(current).id or ''
+if last == new.id then return 1 end -- the first reply was lost
+if (call('GET', lease) or new.token) ~= new.token or last ~= new.predecessor then return 0 end
+
+for partition, offset in pairs(new.offsets) do call('ZADD', high_water, 'GT', offset, partition) end
 
 for field, json in pairs(new.fields) do
   if json then call('HSET', graph, field, json) else call('HDEL', graph, field) end

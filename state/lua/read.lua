@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- Run read-only commands at one instant. Unlike MULTI, this also works when memory is full.
 --
--- KEYS[1]  any key in the slot that the commands read
+-- KEYS     those that the commands read
 -- ARGV[1]  msgpack list of commands
 -- Returns their replies.
 local replies = {}

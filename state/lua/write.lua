@@ -3,15 +3,17 @@
 -- The only way a shard changes: photos, counters, cuts, offsets and the log, all or nothing.
 -- Redis cannot roll back, so every check comes before the first write.
 --
--- KEYS      meta, offsets, hold, log, users, erasing, retries, examples, thumbnails
+-- KEYS      the twelve named below, then every other key that the plan leads to
 -- ARGV[1]   msgpack of a Plan (see plan.py)
 -- ARGV[2]   the log entry, or "" for a change that the log's followers cannot replay
--- ARGV[3]   the entries of each of the plan's `tags`, end to end (see counters.py)
+-- ARGV[3]   the entries of each of the plan's `tags`, end to end (see entries.py)
 -- ARGV[4..] the values of the fields in each user's `put`, in order
 --
 -- Returns {"done"} or, with nothing written, one of
---   {"held"}  {"hole", partition}  {"moved"}  {"cuts", the shard's cuts}  {"stale", user...}
-local meta, offsets, hold, log, users, erasing, retries, examples, thumbnails = unpack(KEYS)
+--   {"held"}  {"gap", partition}  {"moved"}  {"cuts", the shard's cuts}  {"stale", user...}
+--   {"kinds", each kind of attachment...}
+local meta, offsets, hold, log, followed, users, erasing, images_due, images_later, attachments,
+  facts, ingested = unpack(KEYS, 1, 12)
 local plan = cmsgpack.unpack(ARGV[1])
 
 local holder = call('GET', hold)
@@ -20,7 +22,7 @@ if holder and holder ~= plan.holder then return {'held'} end
 local reached = {}
 for partition, span in pairs(plan.spans) do
   reached[partition] = tonumber(call('HGET', offsets, partition))
-  if not reached[partition] or reached[partition] < span[1] then return {'hole', partition} end
+  if not reached[partition] or reached[partition] < span[1] then return {'gap', partition} end
 end
 
 local head = call('HGET', meta, 'head') or ''
@@ -35,7 +37,19 @@ for user, revision in pairs(plan.revisions) do
     stale[#stale + 1] = user
   end
 end
+for _, record in ipairs(plan.records) do
+  local found = call('HGET', plan.user_prefix .. record[1], record[2])
+  if not found or redis.sha1hex(found) ~= record[3] then stale[#stale + 1] = record[1] end
+end
 if #stale > 1 then return stale end
+
+if #plan.detach > 0 then
+  local kinds = call('HKEYS', attachments)
+  table.sort(kinds)
+  if table.concat(kinds, ' ') ~= table.concat(plan.attachment_kinds, ' ') then
+    return {'kinds', unpack(kinds)}
+  end
+end
 
 if plan.advance then
   for partition, span in pairs(plan.spans) do
@@ -51,22 +65,31 @@ local value = 4
 for _, edit in ipairs(plan.edits) do
   local user = edit.user
   local key = plan.user_prefix .. user
-  local put = {'revision', plan.token}
-  for i, field in ipairs(edit.put) do
-    put[2 * i + 1], put[2 * i + 2] = field, ARGV[value]
+  local put = edit.is_revision and {'revision', plan.token} or {}
+  for _, field in ipairs(edit.put) do
+    local at = #put
+    put[at + 1], put[at + 2] = field, ARGV[value]
     value = value + 1
   end
   in_parts('HSET', key, put)
   in_parts('HDEL', key, edit.drop)
-  call('SADD', users, user)
+  if edit.is_revision then call('ZADD', users, 0, user) end
   if edit.erasing then call('SADD', erasing, user) end
 end
-for member, due in pairs(plan.retries) do
-  if due then call('ZADD', retries, due, member) else call('ZREM', retries, member) end
+for _, fact in ipairs(plan.facts) do call('ZADD', facts, 'NX', 0, fact) end
+add(ingested, plan.ingested)
+for member, due in pairs(plan.queue) do
+  if due == true then call('ZADD', images_due, 0, member) else call('ZREM', images_due, member) end
+  if type(due) == 'string' then
+    call('ZADD', images_later, due, member)
+  else
+    call('ZREM', images_later, member)
+  end
 end
-for _, member in ipairs(plan.unshelve) do
-  if call('HDEL', examples, member) + call('HDEL', thumbnails, member) > 0 then
-    call('HSET', meta, 'shelves', plan.token)
+add(meta, plan.queued)
+for _, kind in ipairs(plan.attachment_kinds) do
+  for _, removed in ipairs(in_parts('HDEL', plan.attached_prefix .. kind, plan.detach)) do
+    if removed > 0 then call('HSET', attachments, kind, plan.token) end
   end
 end
 
@@ -83,9 +106,12 @@ if plan.new_cuts then call('HSET', meta, 'cuts', plan.new_cuts) end
 
 local sequence = call('HINCRBY', meta, 'sequence', 1)
 call('HSET', meta, 'head', plan.token)
+if plan.erases then call('HSET', meta, 'erased', sequence) end
 if ARGV[2] ~= '' then
-  call('HINCRBY', meta, 'writes', 1)
-  call('XADD', log, 'MAXLEN', '~', plan.log_length, string.format('%d-0', sequence),
-    'after', head, 'token', plan.token, 'photos', ARGV[2])
+  if not plan.new_cuts then call('HINCRBY', meta, 'writes', 1) end
+  call('ZADD', log, sequence, head .. ' ' .. plan.token .. ' ' .. ARGV[2])
+  if call('EXISTS', followed) == 0 then
+    call('ZREMRANGEBYSCORE', log, 0, sequence - plan.log_length)
+  end
 end
 return {'done'}

@@ -4,7 +4,7 @@ import json
 
 import redis.asyncio
 
-from placegraph.concepts import batch
+from placegraph.concepts import batch, history
 from placegraph.concepts.method import Method
 from speed.baselines import CUTS, Obvious
 from speed.generator import Year
@@ -30,7 +30,7 @@ def test_the_product_gives_the_batch_graph_of_generated_uploads(store):
 
 async def test_the_obvious_agent_keeps_the_same_counters(redis_server, prefix):
     uploads = list(Year().uploads(300, users=30))
-    _, areas = batch.split(batch.live_photos(parse_rows(uploads)), 4, CUTS)
+    _, areas = batch.split(history.live_photos(parse_rows(uploads)), 4, CUTS)
     async with redis.asyncio.from_url(redis_server.url, decode_responses=True) as client:
         agent = Obvious(client, prefix)
         for upload in uploads:

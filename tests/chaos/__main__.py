@@ -7,9 +7,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from placegraph.inference.classifier import SMALL_MODEL
-from placegraph.inference.network import Network
+from placegraph.inference.networks.classifier import SMALL_MODEL
+from placegraph.inference.networks.loading import load_network
 from support.events import read_rows
+from support.pictures import categories_of
 
 from .run import HARSH, Run, Setup
 from .workload import Workload
@@ -22,14 +23,14 @@ parser.add_argument("--harsh", action="store_true", help=str(HARSH))
 arguments = parser.parse_args()
 
 uploads = read_rows(arguments.data / "parks.jsonl.gz")[: arguments.uploads]
-root, network = (arguments.data / "world").resolve(), Network.load(SMALL_MODEL)
+root, network = (arguments.data / "world").resolve(), load_network(SMALL_MODEL)
 paths = [row["image"] for row in read_rows(root / "uploads.jsonl")[:200]]
-images = {path: network.classify([(root / path).read_bytes()], 10)[0] for path in paths}
+images = {path: categories_of(network, [(root / path).read_bytes()], 10)[0] for path in paths}
 
 for seed in arguments.seeds:
     folder, began = Path(tempfile.mkdtemp(prefix="placegraph-chaos-")), time.monotonic()
     print(f"seed {seed}: running, with logs in {folder}", flush=True)
-    setup = HARSH if arguments.harsh else Setup()
+    setup = HARSH if arguments.harsh else Setup(cluster=seed % 2 == 1)
     with (
         contextlib.redirect_stdout(None),
         Run(folder, Workload(uploads, images, seed), root, seed, setup) as run,

@@ -9,8 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from placegraph.cli.main import main
+from placegraph.refresh import refresher
 from placegraph.state.shard import Shard
-from placegraph.streams import refresher
+from placegraph.streams.images.pipeline import ImagePipeline
 
 
 def maybe_die(point):
@@ -22,7 +23,10 @@ def maybe_die(point):
 def write(shard, plan, *rest, real=Shard.write):
     """Dies after the first shard, with the others still to do."""
     reply = real(shard, plan, *rest)
-    if reply.verdict == "done" and plan.token and "{0}" in shard.keys.meta:
+    is_of_images = plan.edits and not plan.edits[0].is_revision
+    if reply.verdict == "done" and is_of_images:
+        maybe_die("mid-results")
+    elif reply.verdict == "done" and plan.token and "{0}" in shard.keys.meta:
         maybe_die("mid-re-cut" if plan.new_cuts else "mid-batch")
     return reply
 
@@ -33,6 +37,13 @@ def publish(*arguments, real=refresher.publish):
     real(*arguments)
 
 
+async def classify(*arguments, real=ImagePipeline.classify, **options):
+    """Dies with images claimed, fetched and classified, and their results not yet written."""
+    result = await real(*arguments, **options)
+    maybe_die("mid-image")
+    return result
+
+
 if __name__ == "__main__":
-    Shard.write, refresher.publish = write, publish
+    Shard.write, refresher.publish, ImagePipeline.classify = write, publish, classify
     main()

@@ -8,26 +8,29 @@ from pathlib import Path
 from random import Random
 
 from placegraph.cli.local.kafka import KafkaServer
-from placegraph.cli.local.redis import RedisServer
 from placegraph.cli.local.triton import TritonServer
-from placegraph.concepts import batch
-from placegraph.inference.classifier import SMALL_MODEL
-from placegraph.state.keys import user_key
-from placegraph.streams.transport import SESSION_SECONDS
+from placegraph.concepts import history
+from placegraph.inference.networks.classifier import SMALL_MODEL
+from placegraph.state.keys import shard_number, user_key
+from placegraph.streams.kafka.transport import SESSION_SECONDS
 from support import faults
-from support.events import assert_export_equals_batch, parse_rows
+from support.events import assert_export_equals_batch, from_file, parse_rows
 from support.stores import live_records
 from support.stream import Stream
+from support.topologies import Cluster, OneAddress
 from support.waiting import until
 
 from .reader import Reader
+from .workload import FORGOTTEN
 
 MORTAL = (sys.executable, "-P", Path(__file__).with_name("mortal_worker.py"))
+KILL_POINTS = ("mid-batch", "mid-publish", "mid-image", "mid-results")
 
 
 @dataclass(frozen=True)
 class Setup:
     cluster: bool = False
+    """Otherwise a primary and its replica, behind one address."""
     keyed: bool = True
     codecs: tuple[str, ...] = ("none",)
     """Used in turn, one for each slice."""
@@ -43,14 +46,17 @@ class Run(ExitStack):
         self.folder, self.workload, self.image_root = folder, workload, image_root
         self.random, self.setup = Random(seed), setup
         self.workers, self.slices_sent = [], 0
+        self._synced = {}
 
     def go(self):
         """Returns some figures. Any broken promise is an AssertionError."""
         self._start()
         harms = [
-            *(lambda point=point: self._kill_at(point) for point in ("mid-batch", "mid-publish")),
+            *(lambda point=point: self._kill_at(point) for point in KILL_POINTS),
             *(self._freeze_a_worker, self._add_a_worker),
             *(self._restart_kafka, self._restart_redis, self._restart_triton),
+            *(self._fail_over, self._empty_a_shard, self._ingest_again),
+            *([self._move_slots] if self.setup.cluster else []),
         ]
         self.random.shuffle(harms)
         # Early enough that the cuts still have far to move.
@@ -60,6 +66,9 @@ class Run(ExitStack):
             events[len(events) * n // parts : len(events) * (n + 1) // parts] for n in range(parts)
         )
         self._send_next()
+        self._ingest()
+        until(lambda: self.stream.store.counts(FORGOTTEN).photos == 2)
+        self.stream.without_kafka().run("erase", FORGOTTEN)
         reader = Reader(self.stream.store, self.workload.sentinels)
         reader.start()
         self.callback(reader.stop.set)
@@ -71,23 +80,23 @@ class Run(ExitStack):
         return self._check(reader)
 
     def _start(self):
-        if self.setup.cluster:
-            self.redis = self.enter_context(faults.redis_cluster(self.folder / "redis"))
-        else:
-            self.redis = [self.enter_context(RedisServer(self.folder / "redis")).wait_until_ready()]
+        self.redis = self.enter_context(
+            (Cluster if self.setup.cluster else OneAddress)(self.folder)
+        )
         self.triton = self.enter_context(TritonServer(self.folder / "triton", SMALL_MODEL))
         self.kafka = self.enter_context(KafkaServer(self.folder / "kafka")).wait_until_ready()
         self.stream = self.enter_context(
-            Stream(self.kafka.address, self.redis[0].url, "chaos", self.folder, 6)
+            Stream(self.kafka.address, self.redis.url, "chaos", self.folder, 6)
         )
-        for _ in range(3):
-            self._start_worker()
+        for role in ("all", "all", "stream", "images"):
+            self._start_worker(role)
         until(lambda: all(worker.port.get("/readyz")[0] == 200 for worker in self.workers))
 
-    def _start_worker(self):
+    def _start_worker(self, role="all"):
         arguments = ["--triton-url", self.triton.address, "--image-root", self.image_root]
-        arguments += ["--shards", 16 if self.setup.cluster else 2]
+        arguments += ["--shards", 16 if self.setup.cluster else 2, "--role", role]
         self.workers.append(self.stream.cli.start_worker(*arguments, program=MORTAL, wait=False))
+        self.workers[-1].role = role
 
     def _send_next(self):
         events, setup = next(self._slices), self.setup
@@ -118,7 +127,7 @@ class Run(ExitStack):
         (dead,) = until(lambda: [worker for worker in self.workers if worker.poll() is not None])
         assert dead.returncode == -9, dead.log.read_text()
         self.workers.remove(dead)
-        self._start_worker()
+        self._start_worker(dead.role)
 
     def _freeze_a_worker(self):
         """The refresher if there is one, for longer than its session and its lease last."""
@@ -139,9 +148,45 @@ class Run(ExitStack):
     def _restart_redis(self):
         """It also loses up to a fifth of its writes."""
         self._send_next()
-        node = self.random.choice(self.redis)
+        node = self.random.choice(self.redis.primaries)
         size = faults.log_size(node)
-        faults.restart_with_log_cut_at(node, int(size * self.random.uniform(0.8, 1)))
+        kept = max(int(size * self.random.uniform(0.8, 1)), min(size, self._synced.get(node, 0)))
+        faults.restart_with_log_cut_at(node, kept)
+
+    def _fail_over(self):
+        """Behind one address, the old primary takes two more seconds of writes, which are lost."""
+        if self.setup.cluster:
+            self._send_next()
+            self.redis.fail_over()
+        else:
+            self.redis.fail_over(meanwhile=lambda: (self._send_next(), time.sleep(2)))
+
+    def _move_slots(self):
+        """Redis itself loses keys if it loses its log in mid-move, so that part is never cut."""
+        self._send_next()
+        store = self.stream.store
+        for key in (self.random.choice(store.shards).keys.meta, store.keys.graph):
+            self.redis.move_slot(key, seconds=2)
+        self._keep_the_logs_so_far()
+
+    def _keep_the_logs_so_far(self):
+        nodes = (*self.redis.primaries, self.redis.replica)
+        self._synced = {node: faults.log_size(node) for node in nodes}
+
+    def _empty_a_shard(self):
+        self._send_next()
+        shard = shard_number(user_key(FORGOTTEN), len(self.stream.store.shards))
+        faults.empty_shard(self.stream.connection, "chaos", shard)
+        self._keep_the_logs_so_far()  # or a later cut could undo this
+
+    def _ingest_again(self):
+        self._send_next()
+        self._ingest()
+
+    def _ingest(self):
+        """It fails for its undated removals of streamed photos, or while Redis lacks records."""
+        cli = self.stream.without_kafka()
+        return cli.run("ingest", cli.file(self.workload.dump, "dump.jsonl"), code=None)
 
     def _restart_triton(self):
         faults.kill(self.triton)
@@ -150,24 +195,34 @@ class Run(ExitStack):
 
     def _check(self, reader):
         stream, rows = self.stream, self.workload.classified
+        assert "ingested" in stream.cli.run("status", "--wait", "--timeout", 500, code=1).stderr
+        assert "could not apply" in self._ingest().stderr
+        stream.without_kafka().run("skip-missing", "--yes")
         status = stream.settle(timeout=500)
+        dump = [e for e in from_file(1, *parse_rows(self.workload.dump)) if e.user != FORGOTTEN]
         assert [
             worker.log.read_text() for worker in self.workers if worker.poll() is not None
         ] == []
-        assert (reader.torn, status["unclassified"]) == ([], 0)
+        assert (reader.torn, status["unclassified"], status["queued_images"]) == ([], 0, 0)
         assert len(reader.cuts) > 1, "the reader never saw the areas move"
 
         def comparable(user, photo):
             return user, photo.lat, photo.lon, photo.tags, sorted(photo.categories)
 
         stored = [comparable(user, r.photo) for (user, _), r in live_records(stream.store).items()]
-        expected = [comparable(user_key(u), p) for u, p in batch.live_photos(parse_rows(rows))]
+        expected = [
+            comparable(user_key(u), p) for u, p in history.live_photos(parse_rows(rows) + dump)
+        ]
         assert sorted(stored) == sorted(expected)
         assert {letter.value for letter in stream.dead_letters()} == self.workload.invalid
-        assert_export_equals_batch(stream.cli.export(), rows)
+        assert_export_equals_batch(stream.cli.export(), rows, dump)
         assert stream.cli.json("verify")["ok"]
         return {
             "events": len(self.workload.sent),
+            "with a wrong clock": sum(
+                "clock" in e for e in self.workload.sent if isinstance(e, dict)
+            ),
+            "undated rows": len(self.workload.dump),
             "images": sum("image" in row for row in rows),
             "erasures": sum(row.get("op") == "erase" for row in rows),
             **{name: status[name] for name in ("photos", "concepts", "edges")},

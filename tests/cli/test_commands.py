@@ -7,8 +7,8 @@ import pytest
 
 from placegraph.cli.local.redis import RedisServer
 from placegraph.cli.sample import Sample
-from placegraph.inference.classifier import SMALL_MODEL
-from placegraph.state.counters import USERS, as_entries
+from placegraph.inference.networks.classifier import SMALL_MODEL
+from placegraph.state.counters.entries import USERS, as_entries
 from placegraph.state.store import NoStore, Store
 from support.commands import Commands
 from support.events import assert_export_equals_batch, row
@@ -40,7 +40,8 @@ def test_a_file_that_cannot_be_read_is_refused_before_anything_is_written(cli, c
 
 def test_an_old_dump_is_withheld_until_it_is_dated(cli):
     dump = cli.file([row("ana")], "dump.jsonl")
-    cli.run("ingest", dump, cli.file([{"op": "delete", "user": "ana", "id": 1}]))
+    delete = {"op": "delete", "user": "ana", "id": 1, "updated": "2021-01-01T00:00:00Z"}
+    cli.run("ingest", dump, cli.file([delete]))
     assert "--as-of TIME" in cli.run("ingest", dump).stdout
     assert cli.json("ingest", dump, "--as-of", "2020-01-01T00:00:00Z")["outdated"] == 1
     assert cli.json("ingest", dump, "--as-of", time.time())["graph"]["photos"] == 1
@@ -79,15 +80,15 @@ def test_verify_exits_with_1_until_it_is_repaired(cli, connection, prefix):
 
 
 def test_the_model_is_the_stores_and_changes_only_on_purpose(cli, tmp_path):
-    (tmp_path / "album").mkdir()
-    (tmp_path / "album" / "1.jpg").write_bytes(photo())
+    (tmp_path / "stored").mkdir()
+    (tmp_path / "stored" / "1.jpg").write_bytes(photo())
     first = cli.file(
-        [row("ana", image="1.jpg"), row("ana", 2, image="2.jpg")], "album/events.jsonl"
+        [row("ana", image="1.jpg"), row("ana", 2, image="2.jpg")], "stored/events.jsonl"
     )
-    assert "Use --model" in cli.run("ingest", first, "--model", tmp_path / "album", code=1).stderr
+    assert "Use --model" in cli.run("ingest", first, "--model", tmp_path / "stored", code=1).stderr
     assert cli.json("ingest", first, "--model", SMALL_MODEL)["images_classified"] == 1
 
-    (tmp_path / "album" / "2.jpg").write_bytes(photo())
+    (tmp_path / "stored" / "2.jpg").write_bytes(photo())
     assert cli.json_lines("unclassified", "--retry", "--image-root", tmp_path) == []
     before = cli.json("show", "bridge")
     assert before["classified"] == 2

@@ -1,3 +1,6 @@
+import os
+import pty
+import re
 import shlex
 import shutil
 import subprocess
@@ -6,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from placegraph.inference.classifier import SMALL_MODEL
-from support.commands import Commands
+from placegraph.inference.networks.classifier import SMALL_MODEL
+from support.commands import PLACEGRAPH, Commands, Port
+from support.waiting import until
 
 ROOT = Path(__file__).parents[2]
 STORY = ("generated", "-> bridge", "+ capebyron is now a concept", "- capebyron is retired")
@@ -27,8 +31,26 @@ def test_the_demo_tells_its_story_twice_alike_and_its_suggestions_work(tmp_path)
         assert cli.run("demo").stdout == output
         suggestions = [shlex.split(line) for line in output.splitlines() if "--data-dir" in line]
         assert [command for _, command, *_ in suggestions][3:] == ["export", "serve"]
+        assert " serve " in output.splitlines()[-1]
         for _, *arguments in suggestions[:-1]:
             cli.run(*arguments)
+
+
+def test_at_a_terminal_the_demo_ends_by_offering_the_map(tmp_path):
+    ours, theirs = pty.openpty()
+    variables = {**os.environ, "PLACEGRAPH_PORT": "0"}
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
+    with subprocess.Popen([*PLACEGRAPH, "demo"], cwd=tmp_path, env=variables, **streams) as demo:
+        os.close(theirs)
+        try:
+            os.write(ours, b"\n")
+            output = ""
+            while not (port := re.search(r"map is at http://127.0.0.1:(\d+)/", output)):
+                output += os.read(ours, 4096).decode(errors="replace")
+            until(lambda: '"concepts"' in Port(int(port[1])).get("/api/status")[1])
+        finally:
+            demo.terminate()
+    os.close(ours)
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +87,7 @@ def test_an_install_without_extras_runs_the_demo_outside_the_checkout(source, ch
     run(tmp_path / "venv/bin/pip", "install", "--no-compile", requirement)
 
     output = run(tmp_path / "venv/bin/placegraph", "demo", cwd=tmp_path)
-    for part in (*STORY, "The model extra is not installed"):
+    for part in (*STORY, "The cpu extra is not installed"):
         assert part in output
     (site,) = (tmp_path / "venv/lib").glob("*/site-packages")
     assert not {"state", "inference", "cli", "faust", "torch", "tritonclient"} & {

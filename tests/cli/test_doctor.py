@@ -15,7 +15,7 @@ def test_a_sound_deployment_passes_and_nothing_is_changed(stream, triton_server)
     report = stream.cli.json(*arguments, "--topic", f"{stream.topic}-new")
     assert "on Triton, sees a cat" in findings(report, "ok")["Classifier"]
     assert everything_in(stream.connection) == "{}"
-    assert stream.cluster.extents(f"{stream.topic}-new") == {}
+    assert stream.kafka.extents(f"{stream.topic}-new") == {}
 
     Store.open_or_create(stream.connection, stream.topic)
     before = everything_in(stream.connection)

@@ -1,7 +1,7 @@
 import json
 
 from placegraph.cli.sample import COFFEE, Sample
-from placegraph.inference.classifier import SMALL_MODEL
+from placegraph.inference.networks.classifier import SMALL_MODEL
 from support.pictures import photo, with_position
 
 UPLOADS = Sample(with_photos=False).uploads

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from placegraph.concepts import batch
-from placegraph.concepts.areas import area_of, areas_of, find_cuts
 from placegraph.concepts.events import Photo
-from placegraph.concepts.sightings import Sightings
+from placegraph.concepts.steps.areas import area_of, areas_of, find_cuts
+from placegraph.concepts.steps.sightings import Sightings
 
 positions = st.lists(st.tuples(st.integers(-4, 4), st.integers(-4, 4)), max_size=60)
 

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from placegraph.concepts import sightings
 from placegraph.concepts.grouping import ranges, sum_by
+from placegraph.concepts.steps import sightings
 
 wide = st.sampled_from([-(2**31), -1, 0, 7, 2**31])  # three such columns overflow one key
 

@@ -5,9 +5,9 @@ import pytest
 from msgspec.structs import replace
 
 from placegraph.concepts.graph import Concept, most_related
-from placegraph.concepts.links import Links
 from placegraph.concepts.method import Method
-from placegraph.concepts.representatives import with_representatives
+from placegraph.concepts.steps.links import Links
+from placegraph.concepts.steps.representatives import with_representatives
 
 METHOD = Method(top_categories=4)
 TAGS = [f"t{number:02}" for number in range(24)]

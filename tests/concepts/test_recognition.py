@@ -3,13 +3,13 @@ import math
 import numpy as np
 import pytest
 
-from placegraph.concepts.areas import area_bounds, area_of
-from placegraph.concepts.evaluation import Example, evaluate
 from placegraph.concepts.events import Photo
 from placegraph.concepts.globe import positions_at
 from placegraph.concepts.graph import Concept, Place
 from placegraph.concepts.method import Method
-from placegraph.concepts.recognition import Recognizer
+from placegraph.concepts.recognition.evaluation import TaggedPhoto, evaluate
+from placegraph.concepts.recognition.recognizer import Recognizer
+from placegraph.concepts.steps.areas import area_bounds, area_of
 
 TEN = tuple(range(10))
 
@@ -94,7 +94,7 @@ def test_an_areas_bounds_hold_its_positions():
 
 def towns(count, tags):
     return [
-        Example(f"user{user}", f"day{town}", Photo(town * 10**6 + user, 10**6, tags(town)))
+        TaggedPhoto(f"user{user}", f"day{town}", Photo(town * 10**6 + user, 10**6, tags(town)))
         for town in range(count)
         for user in range(40)
     ]
@@ -102,7 +102,7 @@ def towns(count, tags):
 
 def test_evaluation_on_towns_that_cannot_be_mistaken():
     examples = towns(4, lambda town: (f"town{town}",))
-    later = [Example(e.user, e.day, Photo(1, 1, ("unseen",))) for e in examples[:3]]
+    later = [TaggedPhoto(e.user, e.day, Photo(1, 1, ("unseen",))) for e in examples[:3]]
     result = evaluate(examples + later, Method(), [0.1])
     assert (result.with_photos, result.tests_a_fold) == (False, 160 / 5)
     top1 = {name: figures.top1 for name, figures in result.figures.items()}

@@ -1,6 +1,6 @@
 from placegraph.concepts.graph import Concept, Graph
 from placegraph.concepts.method import Method
-from placegraph.concepts.representatives import with_representatives
+from placegraph.concepts.steps.representatives import with_representatives
 from support.events import graph_of, upload
 
 

@@ -11,11 +11,11 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from placegraph.cli.local.tools import conda_package
 from placegraph.cli.local.triton import TritonServer
 from placegraph.cli.main import placegraph
 from placegraph.cli.settings import METRICS_PORT
-from placegraph.inference.classifier import DEFAULT_MODEL, TRITON_MODEL
+from placegraph.inference.networks.classifier import DEFAULT_MODEL, TRITON_MODEL
+from placegraph.machine.tools import conda_package
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -77,16 +77,32 @@ def test_kubernetes_resources_fit_their_schemas(resources):
         assert pod["securityContext"]["runAsNonRoot"]
         ports = {port["name"] for port in container["ports"]}
         for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
-            assert container[probe]["httpGet"]["port"] in ports
+            assert "exec" in container[probe] or container[probe]["httpGet"]["port"] in ports
+
+
+def test_clients_can_see_each_triton_replica(resources):
+    services = {r["metadata"]["name"]: r["spec"] for r in resources if r["kind"] == "Service"}
+    assert services["placegraph-triton"].get("clusterIP") == "None"
+
+
+def test_the_triton_image_has_kernels_for_blackwell_and_a_place_for_any_weights():
+    image = dict(instructions("triton"))
+    torch = re.search(r"torch==(\d+)\.(\d+)", image["RUN"])
+    assert (int(torch[1]), int(torch[2])) >= (2, 8)  # the first whose default build has them
+    variables = dict(pair.split("=") for pair in image["ENV"].split())
+    assert all(Path(variables[name]).is_relative_to("/cache") for name in ("HF_HOME", "TORCH_HOME"))
 
 
 def test_every_variable_and_command_exists(services, resources):
     variables = {
         parameter.envvar
         for name in ("worker", "serve")
-        for parameter in placegraph.commands[name].params
+        for parameter in placegraph.get_command(None, name).params
     }
-    assert set(re.findall(r"PLACEGRAPH_[A-Z_]*[A-Z]\b", TEXT)) <= variables
+    assert set(re.findall(r"PLACEGRAPH_[A-Z_]*[A-Z]\b", TEXT)) <= {
+        *variables,
+        "PLACEGRAPH_CACHE_DIR",
+    }
 
     pods = [r["spec"]["template"]["spec"] for r in resources if r["kind"] == "Deployment"]
     ours = [c for pod in pods for c in pod["containers"] if "placegraph-worker" in c["image"]]
@@ -98,7 +114,7 @@ def test_every_variable_and_command_exists(services, resources):
         services["web"]["command"],
         *(container["args"] for container in ours),
     ]:
-        placegraph.commands[name].make_context(name, arguments)
+        placegraph.get_command(None, name).make_context(name, arguments)
 
 
 def test_names_and_numbers_are_the_codes():

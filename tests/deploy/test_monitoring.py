@@ -13,8 +13,8 @@ import pytest
 import yaml
 
 from placegraph.cli.local.server import Server
-from placegraph.cli.local.tools import cached, program
 from placegraph.cli.sample import Sample
+from placegraph.machine.tools import cached, program
 from support.commands import Port
 from support.events import row
 from support.waiting import until

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from placegraph.inference import decode as decoding
+from placegraph.inference.images import decode as decoding
 from support.events import read_rows
 from support.pictures import encoded, opened, photo
 
@@ -67,9 +67,7 @@ def test_a_strip_is_trimmed_before_it_could_be_scaled_up():
     assert decode(encoded(Image.new("L", (60_000, 1)))).size == (16, 1)
 
 
-@pytest.mark.parametrize(
-    ("stored", "decoded"), [(999, 999), (1000, 500), (3000, 750), (8000, 1000)]
-)
+@pytest.mark.parametrize(("stored", "decoded"), [(999, 999), (1000, 500), (3000, 750), (8000, 500)])
 def test_a_large_jpeg_is_decoded_at_a_reduced_size(stored, decoded):
     assert decode(encoded(Image.new("L", (stored, stored)), "JPEG")).size == (decoded, decoded)
 
@@ -77,3 +75,23 @@ def test_a_large_jpeg_is_decoded_at_a_reduced_size(stored, decoded):
 def test_real_camera_files_open(shared):
     for entry in read_rows(shared / "camera" / "index.jsonl"):
         assert decode((shared / "camera" / entry["image"]).read_bytes()).mode == "RGB", entry
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "1"])
+def test_any_other_large_picture_is_reduced_a_strip_at_a_time(mode, monkeypatch):
+    monkeypatch.setattr(decoding, "_PIXELS_A_STRIP", 10_000)
+    picture = opened(photo()).convert(mode)
+    expected = picture.convert("RGB").reduce(4)
+    assert decode(encoded(picture), least_side=100).tobytes() == expected.tobytes()
+
+
+def test_a_format_that_takes_more_memory_may_have_fewer_pixels(monkeypatch):
+    monkeypatch.setattr(decoding, "_DECODING_BYTES", 4 * 100 * 100)
+    picture = Image.new("RGB", (100, 100))
+    assert decode(encoded(picture)).size == decode(encoded(picture, "JPEG")).size == (100, 100)
+    for format, options in [
+        ("WEBP", {}),
+        ("TIFF", {}),
+        ("JPEG", {"progressive": True, "subsampling": 0}),
+    ]:
+        assert f"for this kind of {format}" in decode(encoded(picture, format, **options)).detail

@@ -11,10 +11,11 @@ from aiohttp.abc import AbstractResolver
 from aiohttp.test_utils import TestServer
 
 from placegraph.concepts.events import Image
-from placegraph.inference import addresses, download
-from placegraph.inference.addresses import is_public
-from placegraph.inference.fetch import Fetcher, without_secrets
-from placegraph.inference.policy import FetchPolicy
+from placegraph.inference.images import addresses, download
+from placegraph.inference.images.addresses import is_public
+from placegraph.inference.images.fetch import Fetcher, without_secrets
+from placegraph.inference.images.memory import Memory
+from placegraph.inference.images.policy import FetchPolicy
 
 
 class EveryNameIsLoopback(AbstractResolver):
@@ -70,7 +71,8 @@ async def server():
 
 async def get(*references, **policy):
     fetcher = Fetcher(FetchPolicy(**policy), EveryNameIsLoopback())
-    results = [await fetcher.fetch(r if isinstance(r, Image) else Image(r)) for r in references]
+    images = [r if isinstance(r, Image) else Image(r) for r in references]
+    results = [await fetcher.fetch(image, Memory().share()) for image in images]
     await fetcher.close()
     return [r if isinstance(r, bytes) else f"{r.reason}: {r.detail}" for r in results]
 
@@ -126,13 +128,6 @@ async def test_dead_links_fail_with_their_cause_and_never_show_the_url(server, m
         "too_large: more than the limit of 67,108,864 bytes",
     ]
     assert without_secrets(f"{base}/a.jpg?sig=secret") == f"http://127.0.0.1:{server.port}/a.jpg"
-
-
-async def test_a_host_that_only_hangs_is_left_alone(server):
-    url = f"http://127.0.0.1:{server.port}/hang"
-    results = await get(*[url] * 30, allowed_hosts=("127.0.0.1",), seconds=0.05)
-    assert "stopped answering" in results[-1]
-    assert len(server.hits) <= 8
 
 
 async def test_odd_references_are_failures_and_not_errors(tmp_path):
@@ -198,6 +193,6 @@ async def test_an_authorization_never_goes_to_a_public_host_in_the_clear(server,
 async def test_requests_to_one_host_are_capped_and_queueing_costs_no_time(server):
     policy = FetchPolicy(allowed_hosts=("127.0.0.1",), per_host=3, seconds=1)
     fetcher, image = Fetcher(policy), Image(f"http://127.0.0.1:{server.port}/slow")
-    results = await asyncio.gather(*(fetcher.fetch(image) for _ in range(45)))
+    results = await asyncio.gather(*(fetcher.fetch(image, Memory().share()) for _ in range(45)))
     await fetcher.close()
     assert (results, server.most) == ([b"pixels"] * 45, 3)

@@ -3,12 +3,12 @@ from random import Random
 
 import pytest
 
-from placegraph.state.counters import ENTRY, amounts_in, as_entries
-from placegraph.state.plan import Plan, new_token
+from placegraph.state.counters.entries import ENTRY, amounts_in, as_entries
+from placegraph.state.photos.plan import Plan, new_token
+from placegraph.state.photos.users import UserCache
+from placegraph.state.photos.writer import Batch, Writer
 from placegraph.state.shard import Shard
 from placegraph.state.store import Store
-from placegraph.state.users import UserCache
-from placegraph.state.writer import Batch, Writer
 from support.events import erase, upload
 from support.stores import write
 
@@ -51,7 +51,7 @@ def test_a_long_erasure_folds_a_tag_only_when_the_user_leaves_it(lone, monkeypat
     write(lone, *(upload("ana", n) for n in range(50)))
     real, folds = Shard.write, []
     monkeypatch.setattr(Shard, "write", lambda *args: folds.append(args[1].folds) or real(*args))
-    write(lone, erase("ana"), writer=Writer(lone, step_budget=40))
+    write(lone, erase("ana"), writer=Writer(lone, step_budget=2500))
     assert (len(folds) > 2, [tag for tags in folds for tag in tags]) == (True, ["bridge"])
     assert stored(lone, "bridge") is None
 

@@ -3,29 +3,13 @@ import itertools
 import pytest
 from msgspec.structs import replace
 
-from placegraph.concepts.events import FILE_PARTITION, Erase, Image, ImageFailure, Stamp
-from placegraph.state.retries import RETRY_DELAYS, waiting
-from placegraph.state.writer import Batch, Writer
-from support.events import delete, erase, upload
+from placegraph.concepts.events import Basis
+from support.events import delete, erase, from_file, produced, upload
 from support.stores import live_records, write
-
-IMAGE = Image("https://example.org/1.jpg")
-DEAD = ImageFailure("missing", "HTTP 404")
 
 
 def tags_by_id(store):
     return {photo_id: record.tags for (_, photo_id), record in live_records(store).items()}
-
-
-def from_file(run, *events):
-    """The events as undated rows, read by one run of `ingest`."""
-    stamped = [
-        replace(event, stamp=Stamp(10**12 + run, FILE_PARTITION, run, line))
-        for line, event in enumerate(events)
-    ]
-    return [
-        event if isinstance(event, Erase) else replace(event, undated=True) for event in stamped
-    ]
 
 
 def test_the_greatest_stamp_wins_in_any_order_of_arrival(store):
@@ -70,7 +54,7 @@ def test_ids_are_text_and_belong_to_their_user(store):
 @pytest.mark.parametrize("removal", [delete("ana", 1), upload("ana", 1, ""), erase("ana")])
 @pytest.mark.parametrize("by_file", [False, True])
 def test_an_undated_row_never_brings_back_what_was_removed_before(store, removal, by_file):
-    write(store, upload("ana", 1, at=1))
+    write(store, *from_file(0, upload("ana", 1)))
     write(store, *(from_file(1, removal) if by_file else [removal]))
     dump = from_file(2, upload("ana", 1), upload("ana", 1, ""), delete("ana", 1), upload("ana", 1))
     assert write(store, *dump)["withheld"] >= 2
@@ -90,43 +74,78 @@ def test_a_file_cannot_take_over_the_streams_erasure(store):
     assert tags_by_id(store) == {}
 
 
+@pytest.mark.parametrize(
+    "row", [upload("x", 1, "old"), upload("x", 1, ""), delete("x", 1), erase("x")]
+)
+def test_an_undated_row_never_overrides_the_stream_whichever_comes_first(store, row):
+    write(store, *from_file(1, row))
+    write(store, produced(upload("x", 1, "new", at=5), 0))
+    outcome = "outdated" if getattr(row, "photo", None) else "unapplied"
+    assert write(store, *from_file(2, row)) == {outcome: 1}
+    assert tags_by_id(store) == {"1": "new"}
+
+
+def test_of_undated_rows_the_later_run_wins_whichever_comes_first(store):
+    write(store, *from_file(2, upload("ana", 1, "second")))
+    write(store, *from_file(1, upload("ana", 1, "first"), upload("ana", 2, "first")))
+    write(store, *from_file(3, upload("ana", 2, "third")))
+    assert tags_by_id(store) == {"1": "second", "2": "third"}
+
+
+def test_without_a_date_the_later_offset_wins_against_the_clocks_in_any_order(store):
+    for user, order in enumerate(itertools.permutations(range(5))):
+        events = [
+            produced(upload(user, "erased", at=90), 0),
+            produced(erase(user, at=80), 1),
+            produced(upload(user, "edited", "old", at=70), 2),
+            produced(upload(user, "edited", "new", at=60), 3),
+            produced(delete(user, "absent", at=50), 4),
+        ]
+        for index in order * 2:
+            write(store, events[index])
+    assert [(key[1], r.tags) for key, r in live_records(store).items()] == [("edited", "new")] * 120
+
+
+@pytest.mark.parametrize("removal", [delete("ana", 1, at=5), erase("ana", at=5)])
+def test_a_slow_clocks_removal_also_beats_a_later_copy_of_what_it_removed(store, removal):
+    dated = upload("ana", 1, at=10)
+    write(store, produced(dated, 0, basis=Basis.DATED), produced(removal, 1))
+    assert write(store, produced(dated, 2, basis=Basis.DATED)) == {"outdated": 1}
+
+
+def test_a_clock_that_is_years_ahead_does_not_bar_an_erased_user_for_years(store):
+    write(store, produced(upload("ana", 1, at=10**15), 0), produced(erase("ana", at=5), 1))
+    write(store, produced(upload("ana", 2, at=6), 2, basis=Basis.DATED))
+    assert tags_by_id(store).keys() == {"2"}
+
+
+def test_offsets_of_another_topic_are_not_compared(store):
+    first = produced(upload("ana", 1, "old", at=5), 900)
+    later = produced(upload("ana", 1, "new", at=6), 0)
+    write(store, first, replace(later, stamp=later.stamp._replace(topic=8)))
+    assert tags_by_id(store) == {"1": "new"}
+
+
+def test_a_sent_row_stays_out_after_an_erasure_whichever_comes_first(store):
+    for user, step in (("ana", 1), ("bo", -1)):
+        events = [produced(erase(user, at=1), 0, 0), produced(upload(user, 1), 0, 1, Basis.SENT)]
+        for event in events[::step]:
+            write(store, event)
+    assert tags_by_id(store) == {}
+
+
+def test_a_sent_row_edits_a_photo_that_came_after_the_erasure(store):
+    write(store, erase("ana"), upload("ana", 1))
+    write(store, produced(upload("ana", 1, "edited"), 5, basis=Basis.SENT))
+    assert tags_by_id(store) == {"1": "edited"}
+
+
+def test_an_undated_erasure_keeps_out_only_the_sent_photos_that_it_removed(store):
+    write(store, *from_file(1, upload("ana", 1), erase("ana")))
+    write(store, *(produced(upload("ana", n), n, basis=Basis.SENT) for n in (1, 2)))
+    assert tags_by_id(store).keys() == {"2"}
+
+
 def test_a_corrected_file_adds_the_row_that_lacked_tags(store):
     write(store, *from_file(1, upload("ana", 1, "")))
     assert write(store, *from_file(2, upload("ana", 1))) == {"uploaded": 1}
-
-
-def test_only_a_new_image_of_a_winning_upload_is_looked_at(store):
-    write(store, upload("ana", 1, image=IMAGE, at=5), looks={IMAGE: (7, 8)})
-    write(
-        store,
-        upload("ana", 1, "edited", image=IMAGE, at=6),
-        upload("ana", 1, image=Image("x"), at=4),
-    )
-    assert [(r.tags, r.categories) for r in live_records(store).values()] == [("edited", (7, 8))]
-    assert Writer(store).write(Batch([upload("ana", 1, image=Image("y"))])) == {Image("y")}
-    write(store, upload("ana", 1))
-    assert store.counts("bridge").classified == 0
-
-
-def queue(store):
-    return [photo for shard in store.shards for photo in waiting(shard)]
-
-
-def test_a_failed_image_is_retried_a_bounded_number_of_times(store):
-    writer = Writer(store, clock=lambda: 0)
-    write(store, upload("ana", 1, image=IMAGE), looks={IMAGE: DEAD}, writer=writer)
-    assert store.counts("bridge").photos == 1
-    for delay in RETRY_DELAYS:
-        (photo,) = queue(store)
-        assert photo.due == delay
-        write(store, photo.retry, photo.retry, looks={IMAGE: DEAD}, writer=writer)
-    assert [photo.due for photo in queue(store)] == [float("inf")]
-
-
-def test_a_retry_only_fills_in_categories_and_only_for_the_same_stamp(store):
-    write(store, *(upload("ana", n, image=IMAGE) for n in (1, 2, 3)), looks={IMAGE: DEAD})
-    retries = [photo.retry for photo in queue(store)]
-    write(store, delete("ana", 2), upload("ana", 3, "other"))
-    write(store, *retries, looks={IMAGE: (7,)})
-    assert {key[1]: r.categories for key, r in live_records(store).items()} == {"1": (7,), "3": ()}
-    assert [status.unclassified for status in store.statuses()] == [0, 0]

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from placegraph.cli.local.tools import program
 from placegraph.cli.sample import Sample
-from placegraph.state import published
+from placegraph.machine.tools import program
 from placegraph.state.connection import Connection
-from placegraph.state.public import Change
+from placegraph.state.graph import published
+from placegraph.state.graph.public import Change
 from placegraph.state.reader import GraphReader
 from placegraph.state.store import Store
 from support import faults

@@ -2,29 +2,38 @@
 
 import secrets
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
+from random import Random
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 from msgspec.structs import replace
 
-from placegraph.concepts import batch
+from placegraph.concepts import batch, history
+from placegraph.concepts.errors import Outage
+from placegraph.concepts.events import Basis
+from placegraph.refresh.mirror import Diverged
+from placegraph.refresh.refresher import Pace, Refresher
+from placegraph.refresh.verify import verify
 from placegraph.state.connection import Connection
-from placegraph.state.published import read_snapshot
+from placegraph.state.graph.published import read_snapshot, read_version
+from placegraph.state.keys import shard_number, user_key
+from placegraph.state.photos.writer import Writer
 from placegraph.state.reader import GraphReader
 from placegraph.state.store import Store
-from placegraph.state.writer import Writer
-from placegraph.streams.refresher import Pace, Refresher
-from placegraph.streams.verify import verify
-from support.events import delete, erase, upload
+from support import faults
+from support.events import delete, erase, from_file, produced, upload
 from support.stores import counter_keys, write
+from support.topologies import Cluster
 
 # Low thresholds, so that a few dozen photos make and unmake concepts and edges.
 SETTINGS = {"top_categories": 4, "splits": 2, "min_users": 2, "peak_users": 2, "peak_areas": 2}
 SETTINGS |= {"min_classified": 2, "min_place_users": 2}
 USERS, PHOTOS = range(6), range(4)
 TAGS = ("arch", "bridge", "cove", "dune", "edge")
+PARTITIONS = ("uploads:0", "uploads:1")
 LOOKS = ((), (1, 2, 3, 4), (1, 2, 3, 5), (3, 4, 5, 6), (5, 6, 7, 8))
 
 randoms = st.randoms(use_true_random=True)
@@ -36,14 +45,17 @@ class Machine(RuleBasedStateMachine):
         self.store = Store.open_or_create(connection, secrets.token_hex(8), shards=3, **SETTINGS)
         connection.call("set", self.store.keys.lease, "ours")
         # One writer is ordinary. The other forgets everything, and takes many steps for a batch.
-        self.writers = [Writer(self.store), Writer(self.store, cache_bytes=0, step_budget=30)]
+        self.writers = [Writer(self.store), Writer(self.store, cache_bytes=0, step_budget=2000)]
         self.seen = seen
         self.events, self.edges, self.now = [], set(), 0
+        self.streamed, self.files, self.offset, self.offsets_read = [], [], 0, Counter()
+        for shard in self.store.shards:
+            shard.begin_at(dict.fromkeys(PARTITIONS, 0))
         self.reader = GraphReader(connection.client, self.store.prefix)
         self.replace_the_refresher()
 
     def make_event(self, random):
-        # Stamps are distinct, and run up to thirty events behind.
+        # Times are distinct, and run up to thirty events behind.
         self.now += 1
         at = (self.now - random.choice([0, 0, random.randrange(30)])) * 10_000 + self.now
         user, photo, kind = random.choice(USERS), random.choice(PHOTOS), random.random()
@@ -57,15 +69,50 @@ class Machine(RuleBasedStateMachine):
 
     @rule(random=randoms, count=st.integers(1, 25))
     def new_events(self, random, count):
-        events = [self.make_event(random) for _ in range(count)]
+        """Half have a date. The others have the time of a producer whose clock may be behind."""
+        events = []
+        for event in (self.make_event(random) for _ in range(count)):
+            basis = random.choice([Basis.DATED, Basis.STREAM])
+            events.append(produced(event, self.now, int(event.user) % 2, basis))
         self.events += events
-        self.seen.update(write(self.store, *events, writer=random.choice(self.writers)))
+        self.streamed += events
+        spans = dict.fromkeys(PARTITIONS, (self.offset, self.now + 1))
+        self.offset = self.now + 1
+        self.seen.update(
+            write(self.store, *events, writer=random.choice(self.writers), spans=spans)
+        )
 
-    @precondition(lambda self: self.events)
+    @rule(random=randoms, count=st.integers(1, 25), is_new=st.booleans())
+    def ingest_an_undated_file(self, random, count, is_new):
+        if is_new or not self.files:
+            self.files.append([self.make_event(random) for _ in range(count)])
+        self.now += 1
+        rows = from_file(self.now, *(self.files[-1] if is_new else random.choice(self.files)))
+        self.events += rows
+        self.seen.update(write(self.store, *rows, writer=random.choice(self.writers)))
+        self.seen["files run again"] += not is_new
+
+    @precondition(lambda self: self.streamed)
     @rule(random=randoms)
     def duplicates(self, random):
-        events = random.choices(self.events, k=8)
+        events = random.choices(self.streamed, k=8)
         assert write(self.store, *events, writer=random.choice(self.writers)) == {"outdated": 8}
+
+    @precondition(lambda self: self.offsets_read.total())
+    @rule(number=st.integers(0, 2))
+    def empty_a_shard(self, number):
+        """Nothing is published until it has had everything again."""
+        store, version = self.store, read_version(self.store)
+        faults.empty_shard(store.connection, store.prefix, number)
+        with suppress(Diverged):
+            assert not self.refresher.refresh(self.clock)
+        self.replace_the_refresher()
+        assert not self.refresher.refresh(self.clock)
+        assert read_version(store) == version
+        store.shards[number].begin_at(dict.fromkeys(PARTITIONS, 0))
+        theirs = [e for e in self.events if shard_number(user_key(e.user), 3) == number]
+        write(store, *theirs, spans=dict.fromkeys(PARTITIONS, (0, self.offset)))
+        self.seen["shards emptied"] += 1
 
     @rule(tags=st.sets(st.sampled_from(TAGS), max_size=1))
     def block(self, tags):
@@ -83,7 +130,7 @@ class Machine(RuleBasedStateMachine):
         assert self.reader.current == self.reader.snapshot()
 
     def expected(self, cuts=None):
-        photos = batch.live_photos(self.events)
+        photos = history.live_photos(self.events)
         return batch.compute_graph(photos, self.store.method, cuts, self.store.settings.blocked)
 
     @rule()
@@ -95,8 +142,9 @@ class Machine(RuleBasedStateMachine):
     def refresh_while_events_flow(self):
         """Cuts and places may trail. All else is already exact for the published cuts."""
         self.refresher.refresh(self.clock)
-        graph = self.published()
-        assert without_places(graph) == without_places(self.expected(graph.cuts))
+        graph, cuts = self.published(), self.store.statuses()[0].cuts
+        assert graph.cuts == self.expected(cuts).cuts
+        assert without_places(graph) == without_places(self.expected(cuts))
         self.seen["trailing cuts"] += graph.cuts != self.expected().cuts
 
     @rule()
@@ -107,7 +155,10 @@ class Machine(RuleBasedStateMachine):
         assert self.published() == self.expected()
 
     def published(self):
-        graph = read_snapshot(self.store).graph
+        snapshot = read_snapshot(self.store)
+        graph, offsets = snapshot.graph, Counter(snapshot.version.offsets)
+        assert offsets >= self.offsets_read
+        self.offsets_read = offsets
         edges = set(graph.edges)
         self.seen.update(
             {"edges added": len(edges - self.edges), "edges retired": len(self.edges - edges)}
@@ -154,5 +205,41 @@ def test_the_published_graph_always_ends_equal_to_the_batch_one(own_redis):
         "deleted",
         "erased",
         "outdated",
+        "withheld",
+        "unapplied",
+        "files run again",
+        "shards emptied",
     ):
         assert seen[happening] >= 10, seen
+
+
+def test_the_same_holds_on_a_cluster_whose_slots_and_primaries_move(tmp_path, monkeypatch):
+    """Those take a second or more, so here one seeded walk through the rules stands for many."""
+    monkeypatch.setattr("placegraph.state.connection._HANDOVER_SECONDS", 0.5)
+    random = Random(1)
+    with Cluster(tmp_path) as cluster, closing(Connection(cluster.url)) as connection:
+        machine = Machine(connection, Counter())
+
+        def move_a_slot():
+            """A batch that comes half way is refused, and goes in afterwards."""
+            first = len(machine.events)
+
+            def write_meanwhile():
+                with pytest.raises(Outage):
+                    machine.new_events(random, 20)
+
+            cluster.move_slot(random.choice(machine.store.shards).keys.offsets, 0, write_meanwhile)
+            spans = dict.fromkeys(PARTITIONS, (0, machine.offset))
+            write(machine.store, *machine.events[first:], spans=spans)
+
+        harms = [move_a_slot, cluster.fail_over, lambda: machine.empty_a_shard(1)] * 2
+        for harm in [machine.settle, *random.sample(harms, len(harms))]:
+            for is_new in (True, False):
+                machine.new_events(random, 20)
+                machine.ingest_an_undated_file(random, 10, is_new)
+                machine.refresh_while_events_flow()
+            harm()
+            machine.duplicates(random)
+            machine.settle()
+            machine.follow_the_feed(trim=False)
+        machine.teardown()

@@ -5,15 +5,16 @@ import pytest
 
 from placegraph.concepts.errors import Outage
 from placegraph.concepts.events import Image, ImageFailure
+from placegraph.refresh.verify import verify
 from placegraph.state.connection import Connection
 from placegraph.state.keys import user_key
+from placegraph.state.photos.writer import Batch, OffsetGap, Writer
 from placegraph.state.shard import Shard
 from placegraph.state.store import Store
-from placegraph.state.writer import Batch, Hole, Writer
-from placegraph.streams.verify import verify
 from support import faults
 from support.events import erase, graph_of, upload
 from support.stores import counter_keys, everything_in, live_records, settled_graph, write
+from support.topologies import Cluster
 
 
 @pytest.fixture
@@ -74,7 +75,7 @@ def test_a_writer_that_always_loses_the_race_does_not_starve(lone, monkeypatch):
     rival, real, rounds = Writer(lone), Shard.write, []
 
     def let_the_rival_in_first(shard, plan, *rest):
-        if not rival._lock.locked() and not shard.is_held():
+        if not rival._lock.locked() and not lone.connection.call("exists", shard.keys.hold):
             rounds.append(write(lone, upload("ana", f"rival{len(rounds)}"), writer=rival))
             assert len(rounds) < 10
         return real(shard, plan, *rest)
@@ -87,7 +88,7 @@ def test_a_batch_after_a_hole_is_refused_and_an_overlap_is_not(store):
     for shard in store.shards:
         shard.begin_at({"p": 0})
     write(store, upload("ana", 1), spans={"p": (0, 10)})
-    with pytest.raises(Hole):
+    with pytest.raises(OffsetGap):
         write(store, upload("ana", 2), spans={"p": (11, 20)})
     assert (offsets(store), len(live_records(store))) == ([10, 10], 1)
     write(store, spans={"p": (3, 7)})
@@ -120,7 +121,7 @@ def test_offsets_never_cover_an_earlier_step_that_was_lost(lone, own_redis, monk
 
     around_writes(monkeypatch, lose_the_first_step)
     events = [upload(user, 1) for user in range(6)]
-    write(lone, *events, spans={"p": (0, 6)}, writer=Writer(lone, step_budget=10))
+    write(lone, *events, spans={"p": (0, 6)}, writer=Writer(lone, step_budget=640))
     assert (offsets(lone), len(live_records(lone))) == ([6], 6)
 
 
@@ -147,7 +148,7 @@ def test_more_values_than_lua_can_unpack_go_in_one_call(lone):
 def test_an_upload_reads_only_its_own_record_once_the_user_is_known(lone, monkeypatch):
     writer = Writer(lone)
     write(lone, *(upload("ana", n) for n in range(50)), writer=writer)
-    monkeypatch.delattr(Shard, "albums")
+    monkeypatch.delattr(Shard, "stored_photos")
     write(lone, upload("ana", 7, "pier"), upload("ana", 50), writer=writer)
     assert [lone.counts(tag).photos for tag in ("bridge", "pier")] == [50, 1]
 
@@ -161,7 +162,7 @@ def test_an_erasure_that_stopped_half_way_is_finished_by_another(lone, monkeypat
 
     around_writes(monkeypatch, die_after)
     with pytest.raises(KeyboardInterrupt):
-        write(lone, erase("ana"), writer=Writer(lone, step_budget=40))
+        write(lone, erase("ana"), writer=Writer(lone, step_budget=2500))
     monkeypatch.undo()
     assert 0 < len(live_records(lone)) < 50
     Writer(lone).finish_erasures()
@@ -175,7 +176,7 @@ def test_erasure_leaves_nothing_but_a_hashed_marker(lone):
         upload("secret-user", "secret-2", "bridge", image=dead),
         upload("secret-user", "secret-3", ""),
     ]
-    write(lone, *theirs, upload("bo", 1), looks={image: (1,), dead: ImageFailure("missing", "")})
+    write(lone, *theirs, upload("bo", 1), results={image: (1,), dead: ImageFailure("missing", "")})
     settled_graph(lone)
     for secret in ("secret-user", "secret-1", "secret-3", "secrettag", "secret-dead-link"):
         assert secret in everything_in(lone.connection)
@@ -191,7 +192,7 @@ def test_erasure_leaves_nothing_but_a_hashed_marker(lone):
 
 def test_the_same_code_runs_on_a_cluster_that_forgets_its_scripts(tmp_path):
     events = [upload(n % 40, n, f"t{n % 3} all", n % 3 + 1, 5, range(10)) for n in range(200)]
-    with faults.redis_cluster(tmp_path) as nodes, closing(Connection(nodes[1].url)) as connection:
+    with Cluster(tmp_path) as cluster, closing(Connection(cluster.url)) as connection:
         store = Store.open_or_create(connection)
         write(store, *events[:100])
         connection.call("script_flush")

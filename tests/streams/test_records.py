@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from placegraph.streams.pipeline import BATCH_WEIGHT
-from placegraph.streams.records import MAX_LINES, Fetch, Record, parse_fetches
+from placegraph.streams.kafka.records import MAX_LINES, Fetch, KafkaRecord, parse_fetches
+from placegraph.streams.writing import BATCH_WEIGHT
 from support.events import row
 from support.fuzzing import fuzz
 
@@ -11,13 +11,13 @@ LINE = json.dumps(row("ana")).encode()
 
 
 def parse(value):
-    (parsed,) = parse_fetches([Fetch(1, 7, 8, [Record(7, 5, value)])], 10)
+    (parsed,) = parse_fetches([Fetch(1, 7, 8, [KafkaRecord(7, 5, value)])], 10)
     return parsed
 
 
 def test_one_bad_line_rejects_only_that_line():
     parsed = parse(b"\xef\xbb\xbf" + LINE + b"\r\n\r\n{oops\n" + LINE + b"\n")
-    assert [event.stamp for event in parsed.events] == [(5000, 1, 7, 1), (5000, 1, 7, 4)]
+    assert [event.stamp[:4] for event in parsed.events] == [(5000, 1, 7, 1), (5000, 1, 7, 4)]
     assert [(x.arrival.line, x.value) for x in parsed.dead_letters] == [(3, b"{oops")]
 
 
@@ -40,8 +40,12 @@ def test_a_record_that_cannot_be_split_is_one_dead_letter(value, cause):
 
 
 def test_spans_join_up_and_never_hide_a_hole():
-    big = Record(3, 0, b"\n".join([LINE] * BATCH_WEIGHT))
-    fetches = [Fetch(0, 0, 9, [big, Record(5, 0, LINE)]), Fetch(1, 2, 4, []), Fetch(0, 9, 10, [])]
+    big = KafkaRecord(3, 0, b"\n".join([LINE] * BATCH_WEIGHT))
+    fetches = [
+        Fetch(0, 0, 9, [big, KafkaRecord(5, 0, LINE)]),
+        Fetch(1, 2, 4, []),
+        Fetch(0, 9, 10, []),
+    ]
     batches = parse_fetches([*fetches, Fetch(0, 20, 21, [])], 10)
     assert [batch.spans for batch in batches] == [
         {0: (0, 4)},

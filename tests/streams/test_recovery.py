@@ -9,8 +9,8 @@ from kafka import TopicPartition
 from placegraph.cli.local.kafka import KafkaServer
 from placegraph.cli.local.triton import TritonServer
 from placegraph.cli.sample import Sample
-from placegraph.inference.classifier import SMALL_MODEL
-from placegraph.state.published import read_version
+from placegraph.inference.networks.classifier import SMALL_MODEL
+from placegraph.state.graph.published import read_version
 from support import faults
 from support.events import assert_export_equals_batch, row
 from support.pictures import photo
@@ -79,15 +79,20 @@ def test_kafka_goes_down_and_comes_back(own_redis, prefix, tmp_path):
         assert_whole(stream, worker)
 
 
-def test_a_triton_outage_leaves_no_photo_unclassified(stream, triton_runs_here, tmp_path):
+def test_a_triton_outage_holds_up_no_event_and_leaves_no_photo_unclassified(
+    stream, triton_runs_here, tmp_path
+):
     (tmp_path / "photo.jpg").write_bytes(photo())
     with TritonServer(tmp_path / "triton", SMALL_MODEL) as triton:
         worker = stream.cli.start_worker("--triton-url", triton.address, "--image-root", tmp_path)
         faults.kill(triton)
-        stream.send([row(user, image="photo.jpg") for user in range(6)])
+        stream.send([row(user, image="photo.jpg") for user in range(7)])
         until_waiting_for("Triton", worker)
-        until(lambda: worker.port.metric("classifier_batch_images_count") >= 6)  # several tries
-        assert (stream.cli.json("status")["photos"], stream.committed()) == (0, 0)
+        stream.send([{"op": "delete", "user": 6, "id": 1}])
+        until(lambda: stream.committed() == 8 and worker.port.metric("photos") == 6)
+        status = stream.cli.json("status")
+        assert (status["settled"], status["queued_images"]) == (False, 6)
+        assert worker.port.metric("queued_images") == 6
         faults.revive(triton)
         assert stream.settle()["unclassified"] == 0
     assert (stream.store.counts("bridge").classified, stream.dead_letters()) == (6, [])
@@ -128,7 +133,7 @@ def test_if_kafka_no_longer_has_them_the_worker_says_so_and_publishes_nothing(st
     stream.send(EARLY, partition=0)
     stream.send(LATE, partition=1)
     until(lambda: stream.committed() == len(UPLOADS))
-    with stream.cluster._admin() as admin:
+    with stream.kafka.admin() as admin:
         admin.delete_records({TopicPartition(stream.topic, 0): 100})
     stream.connection.call("flushall")
     assert worker.wait(60) == 1
@@ -146,6 +151,6 @@ def test_if_kafka_no_longer_has_them_the_worker_says_so_and_publishes_nothing(st
 
 def test_a_new_store_starts_at_the_oldest_record_that_kafka_has(stream):
     stream.send(UPLOADS, partition=0)
-    with stream.cluster._admin() as admin:
+    with stream.kafka.admin() as admin:
         admin.delete_records({TopicPartition(stream.topic, 0): 100})
     assert_whole(stream, stream.cli.start_worker(), UPLOADS[100:])

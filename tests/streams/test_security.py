@@ -13,7 +13,7 @@ from placegraph.cli.local.kafka import KafkaServer
 from placegraph.cli.local.redis import RedisServer
 from placegraph.cli.local.server import LOOPBACK, free_port
 from placegraph.cli.local.triton import TritonServer
-from placegraph.inference.classifier import SMALL_MODEL
+from placegraph.inference.networks.classifier import SMALL_MODEL
 from support.commands import Commands
 from support.events import row
 from support.pictures import photo

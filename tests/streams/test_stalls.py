@@ -6,14 +6,18 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 from aiokafka import AIOKafkaConsumer, errors
 
+from placegraph.cli.images import opened_image_stage
 from placegraph.cli.settings import Settings
-from placegraph.cli.wiring import opened_pipeline
+from placegraph.concepts.errors import Outage
+from placegraph.monitor.health import Health
+from placegraph.monitor.outages import OutageWaiter
+from placegraph.state.shard import Shard
 from placegraph.state.store import Store
-from placegraph.streams import transport
-from placegraph.streams.health import Health
-from placegraph.streams.patience import Patience
-from placegraph.streams.pipeline import Pipeline
+from placegraph.streams.images.pipeline import ImagePipeline
+from placegraph.streams.kafka import transport
 from placegraph.streams.worker import Worker
+from placegraph.streams.writing import WritingStage
+from support import faults
 from support.events import row
 from support.waiting import until
 
@@ -34,10 +38,10 @@ def consumers(monkeypatch):
 
 @asynccontextmanager
 async def running_worker(stream):
-    store, patience = Store.open_or_create(stream.connection, stream.topic), Patience()
-    health = Health(patience, ["Kafka", "Redis"], stall_seconds=4)
-    async with opened_pipeline(Settings(), store, patience, None) as pipeline:
-        task = asyncio.create_task(Worker(pipeline, stream.cluster, patience, health).run())
+    store, waiter = Store.open_or_create(stream.connection, stream.topic), OutageWaiter()
+    health = Health(waiter, ["Kafka", "Redis"], stall_seconds=4)
+    async with opened_image_stage(Settings(), store, waiter) as images:
+        task = asyncio.create_task(Worker(images, stream.kafka, waiter, health).run())
         await eventually(lambda: health.is_in_group)
         try:
             yield task, health
@@ -83,13 +87,13 @@ async def test_a_fatal_coordinator_error_ends_the_worker(stream, consumers):
 
 
 async def test_anything_unexpected_ends_the_worker_with_nothing_committed(stream, monkeypatch):
-    real = Pipeline.apply
+    real = WritingStage.apply
 
-    async def fail_on_events(pipeline, batch):
+    async def fail_on_events(writing, batch):
         assert not batch.events, "a bug"
-        return await real(pipeline, batch)
+        return await real(writing, batch)
 
-    monkeypatch.setattr(Pipeline, "apply", fail_on_events)
+    monkeypatch.setattr(WritingStage, "apply", fail_on_events)
     async with running_worker(stream) as (task, _):
         stream.send([row("ana")])
         await eventually(task.done)
@@ -101,6 +105,31 @@ async def test_health_fails_when_there_is_lag_and_no_movement(stream, monkeypatc
     async with running_worker(stream) as (_, health):
         await asyncio.sleep(6)
         assert health.is_healthy()  # idle
-        monkeypatch.setattr(Pipeline, "apply", lambda *_: asyncio.Event().wait())
+        monkeypatch.setattr(WritingStage, "apply", lambda *_: asyncio.Event().wait())
         stream.send([row("ana")])
         await eventually(lambda: not health.is_healthy())
+
+
+async def test_a_batch_that_keeps_failing_on_a_sound_redis_is_no_outage(stream, monkeypatch):
+    def reset_the_connection(*_):
+        raise Outage("Redis", "connection reset")
+
+    async with running_worker(stream) as (_, health):
+        monkeypatch.setattr(Shard, "write", reset_the_connection)
+        stream.send([row("ana")])
+        await eventually(lambda: not health.is_healthy(), 15)
+
+
+async def test_a_redis_that_is_down_leaves_the_worker_healthy(stream, own_redis):
+    async with running_worker(stream) as (_, health):
+        faults.kill(own_redis)
+        stream.send([row("ana")])
+        await asyncio.sleep(6)
+        assert health.is_healthy()
+
+
+async def test_an_image_stage_that_finishes_nothing_is_unhealthy(stream, monkeypatch):
+    monkeypatch.setattr(ImagePipeline, "fetch", lambda *_: asyncio.Event().wait())
+    async with running_worker(stream) as (_, health):
+        stream.send([row("ana", image="photo.jpg")])
+        await eventually(lambda: health.stalled() == ["images"], 15)

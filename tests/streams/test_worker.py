@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from placegraph.cli.sample import Sample
-from placegraph.inference.classifier import SMALL_MODEL
+from placegraph.inference.networks.classifier import SMALL_MODEL
 from support.events import assert_export_equals_batch, row
-from support.pictures import encoded, opened, photo
+from support.pictures import categories_of, encoded, opened, photo
 from support.stores import everything_in
 from support.waiting import until
 
@@ -41,7 +41,7 @@ def test_aborted_records_do_not_count_and_markers_leave_no_lag(stream):
             stream.send([event], producer)
             end()
     assert stream.settle(timeout=30)["photos"] == 40
-    ends = sum(extent.end for extent in stream.cluster.extents(stream.topic).values())
+    ends = sum(extent.end for extent in stream.kafka.extents(stream.topic).values())
     until(lambda: stream.committed() >= ends > 80)
 
 
@@ -53,7 +53,7 @@ def test_invalid_events_go_to_dead_letters_and_the_stream_goes_on(stream):
     )
     stream.send([None, b"\xff\xfe", b"[" * 50_000, large, mixed, row("bo")], partition=1)
     assert stream.settle(timeout=30)["photos"] == 3
-    assert [(x.reason, *x.arrival[1:], x.value) for x in stream.dead_letters()] == [
+    assert [(x.reason, *x.arrival[1:4], x.value) for x in stream.dead_letters()] == [
         ("json", 1, 0, 0, b""),
         ("json", 1, 1, 1, b"\xff\xfe"),
         ("limit", 1, 2, 1, b"[" * 50_000),
@@ -91,7 +91,9 @@ def test_images_from_paths_and_inline_and_those_that_fail(stream, triton_server,
     stream.cli.run("send", stream.cli.file(rows))
     status = stream.settle()
     assert (status["photos"], status["unclassified"], status["model"]) == (4, 2, SMALL_MODEL)
-    for tag, look in zip(["good", "inline"], network.classify([photo(), large], 10), strict=True):
+    for tag, look in zip(
+        ["good", "inline"], categories_of(network, [photo(), large], 10), strict=True
+    ):
         assert set(stream.store.counts(tag).categories) == set(look)
     listed = {
         x["id"]: (x["reason"], bool(x["next_try"])) for x in stream.cli.json_lines("unclassified")
@@ -99,7 +101,7 @@ def test_images_from_paths_and_inline_and_those_that_fail(stream, triton_server,
     assert listed == {"corrupt": ("corrupt", False), "late": ("missing", True)}
 
     (tmp_path / "late.jpg").write_bytes(photo())
-    queue = stream.store.shards[0].keys.retries
+    queue = stream.store.shards[0].keys.images_later
     (first,) = stream.connection.call("zrange", queue, 0, 0)
     stream.connection.call("zadd", queue, {first: 0})  # a minute passes
     until(lambda: stream.store.counts("late").classified == 1)
@@ -119,7 +121,7 @@ def test_a_worker_listens_on_loopback_only_and_stops_cleanly(stream, stop, tmp_p
 
 
 def test_a_compacted_topic_is_refused(stream):
-    with stream.cluster._admin() as admin:
+    with stream.kafka.admin() as admin:
         options = {"configs": {"cleanup.policy": "compact"}}
         admin.create_topics({f"{stream.topic}-compact": options}, wait_for_metadata=True)
     refusal = stream.cli.run("worker", "--topic", f"{stream.topic}-compact", code=1)
@@ -140,9 +142,9 @@ def test_neither_a_replay_nor_an_old_dump_brings_an_erased_user_back(stream):
     stream.settle()
     assert "secret" not in everything_in(stream.connection)
 
-    outdated = worker.port.metric("events_total", outcome="outdated")
+    events = worker.port.metric("events_total")
     stream.store.connection.call("delete", stream.store.shards[0].keys.offsets)  # read it all again
-    until(lambda: worker.port.metric("events_total", outcome="outdated") == outdated + 6)
+    until(lambda: worker.port.metric("events_total") == events + 6)
     summary = stream.cli.json("ingest", dump)
     assert (summary["withheld"], stream.settle()["photos"]) == (4, 1)
     assert "secret" not in everything_in(stream.connection)

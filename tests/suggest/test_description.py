@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from placegraph.suggest import saliency
-from placegraph.suggest.colour_texture import colour_moments, wavelet_texture
-from placegraph.suggest.description import Description, describe
-from placegraph.suggest.regions import are_salient, pool
+from placegraph.suggest.pixels import saliency
+from placegraph.suggest.pixels.colour_texture import colour_moments, wavelet_texture
+from placegraph.suggest.pixels.description import Description, describe
+from placegraph.suggest.pixels.regions import are_salient, pool
 from support.events import read_rows
 from support.pictures import encoded, photo
 
@@ -61,7 +61,7 @@ def test_the_region_with_the_spot_is_salient_and_pools_its_own_features():
     ids=len,
 )
 def test_any_picture_has_a_finite_description_that_survives_packing(data, network):
-    made = describe(data, network.embed(data))
+    made = describe(data, network.classify([data], 1, True)[0].features)
     assert len(made.salient_regions) >= 1
     for ours, unpacked in zip(made, Description.unpack(made.pack()), strict=True):
         assert np.isfinite(ours).all()

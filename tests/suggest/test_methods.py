@@ -10,16 +10,16 @@ import pytest
 from placegraph.concepts.graph import Concept
 from placegraph.concepts.method import Method
 from placegraph.suggest import choice, neighbours
-from placegraph.suggest.atlas import make_atlas
 from placegraph.suggest.choice import Candidate
 from placegraph.suggest.landmarks import Landmarks
+from placegraph.suggest.learnt_landmarks import learn_landmarks
 from placegraph.suggest.neighbours import Neighbours, Space
 from placegraph.suggest.region_tags import Profile
 from placegraph.suggest.visualness import Visualness
 from support.scenes import generated
 
 
-def album(subject, count=12):
+def stored(subject, count=12):
     return [generated(subject, seed) for seed in range(count)]
 
 
@@ -41,7 +41,7 @@ def test_the_score_is_weighted_tf_idf_over_the_nearest_of_each_class(monkeypatch
 
 @pytest.mark.parametrize("features", ["embedding", "paper"])
 def test_a_photo_gets_the_tag_of_those_it_resembles(features):
-    space = Space([*album(0), *album(1), *album(2)], features)
+    space = Space([*stored(0), *stored(1), *stored(2)], features)
     classes = {f"t{n}": range(12 * n, 12 * n + 12) for n in range(3)}
     ours = Neighbours(space, [(f"t{n // 12}",) for n in range(36)], classes)
     assert [ours.rank(generated(n, 99))[0][0] for n in range(3)] == ["t0", "t1", "t2"]
@@ -60,7 +60,7 @@ def test_highlights_secondaries_and_the_cooccurrence_distance():
 
 
 def test_a_new_landmark_is_noticed_and_added_without_touching_the_rest():
-    landmarks = Landmarks({f"l{n}": album(n) for n in range(8)})
+    landmarks = Landmarks({f"l{n}": stored(n) for n in range(8)})
     assert [landmarks.judge(generated(n, 99)).landmark for n in range(8)] == [
         f"l{n}" for n in range(8)
     ]
@@ -68,7 +68,7 @@ def test_a_new_landmark_is_noticed_and_added_without_touching_the_rest():
     assert sum(verdict.is_new for verdict in strangers) >= 15
     assert all(verdict.landmark is None for verdict in strangers if verdict.is_new)
     before = dict(landmarks._known)
-    landmarks.add("newcomer", album(20, 5))
+    landmarks.add("newcomer", stored(20, 5))
     assert landmarks.judge(generated(20, 99)).landmark == "newcomer"
     assert all(landmarks._known[name] is old for name, old in before.items())
 
@@ -84,7 +84,7 @@ def test_a_new_landmark_is_noticed_and_added_without_touching_the_rest():
 )
 def test_what_makes_a_landmark_new(photos, margin, new_if_agreed, new_if_disputed):
     def is_new(svms_choice):
-        landmarks = Landmarks({f"l{n}": album(n, photos) for n in range(3)})
+        landmarks = Landmarks({f"l{n}": stored(n, photos) for n in range(3)})
         for name, one in landmarks._known.items():
             bias = margin if name == svms_choice else -1
             landmarks._known[name] = one._replace(weights=0 * one.weights, bias=bias)
@@ -96,30 +96,30 @@ def test_what_makes_a_landmark_new(photos, margin, new_if_agreed, new_if_dispute
 @pytest.mark.parametrize("photos", [1, 2, 3])
 def test_a_few_photos_of_each_landmark_are_enough(photos):
     names = [f"l{n}" for n in range(20)]
-    landmarks = Landmarks({name: album(n, photos) for n, name in enumerate(names)})
+    landmarks = Landmarks({name: stored(n, photos) for n, name in enumerate(names)})
     assert [landmarks.judge(generated(n, 99)).landmark for n in range(20)] == names
 
 
 def test_landmarks_that_look_alike_give_low_scores():
-    distinct = Landmarks({f"l{n}": album(n) for n in range(6)})
-    alike = Landmarks({f"l{n}": album(0, 72)[n::6] for n in range(6)})
+    distinct = Landmarks({f"l{n}": stored(n) for n in range(6)})
+    alike = Landmarks({f"l{n}": stored(0, 72)[n::6] for n in range(6)})
     assert alike.judge(generated(0, 3)).score < 0.35 < 0.8 < distinct.judge(generated(0, 3)).score
 
 
 def test_an_atlas_adds_new_landmarks_and_relearns_when_a_photo_goes():
-    sources = {f"l{n}": [photo.pack() for photo in album(n)] for n in range(3)}
-    first = make_atlas({name: sources[name] for name in ("l0", "l1")})
-    grown = make_atlas(sources, first)
+    sources = {f"l{n}": [photo.pack() for photo in stored(n)] for n in range(3)}
+    first = learn_landmarks({name: sources[name] for name in ("l0", "l1")})
+    grown = learn_landmarks(sources, first)
     assert (grown.landmarks._tags, list(first.landmarks._known)) == (
         first.landmarks._tags,
         ["l0", "l1"],
     )
     assert grown.landmarks.judge(generated(2, 99)).landmark == "l2"
     assert (
-        make_atlas(sources | {"l0": sources["l0"][1:]}, grown).landmarks._tags
+        learn_landmarks(sources | {"l0": sources["l0"][1:]}, grown).landmarks._tags
         is not first.landmarks._tags
     )
-    assert make_atlas({"l0": sources["l0"]}) is None
+    assert learn_landmarks({"l0": sources["l0"]}) is None
 
 
 def test_entropy_is_low_for_a_shared_object_and_its_regions_are_selected():

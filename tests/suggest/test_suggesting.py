@@ -7,7 +7,7 @@ import sys
 import httpx
 import pytest
 
-from placegraph.state.examples import Shelf
+from placegraph.state.photos.attachments import Attachments
 from placegraph.state.store import Store
 from support.events import parse_rows
 from support.scenes import SPOTS_WITH_PHOTOS, view, visits
@@ -86,7 +86,7 @@ def test_a_worker_learns_and_an_erasure_reaches_its_examples(stream, triton_serv
     stream.cli.settings |= {"triton_url": triton_server.address, "suggest": 1}
     stream.cli.start_worker()
     stream.send(visits(tmp_path, users=6, inline=True, spots=2))
-    examples = Shelf(stream.store, "examples")
+    examples = Attachments(stream.store, "examples")
     until(lambda: len(examples) == 12)
     stream.send([{"op": "erase", "user": "user0"}])
     stream.settle()

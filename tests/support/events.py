@@ -6,17 +6,31 @@ import json
 import time
 
 import msgspec
+from msgspec.structs import replace
 
-from placegraph.concepts import batch
-from placegraph.concepts.events import Delete, Erase, Photo, Stamp, Upload
+from placegraph.concepts import batch, history
+from placegraph.concepts.events import FILE_PARTITION, Basis, Delete, Erase, Photo, Stamp, Upload
 from placegraph.concepts.method import Method
-from placegraph.streams.events import parse_event
+from placegraph.events.parsing import parse_event
 
 _clock = itertools.count(1_000_000)
 
 
 def stamp(at=None):
     return Stamp(next(_clock) if at is None else at, 0, 0, 0)
+
+
+def produced(event, offset, partition=0, basis=Basis.STREAM):
+    """The event without `updated`, at this place in a topic. Its time is its producer's clock."""
+    return replace(event, stamp=Stamp(event.stamp.micros, partition, offset, 1, 7, basis))
+
+
+def from_file(run, *events):
+    """The events as undated rows, read by one run of `ingest`."""
+    return [
+        replace(event, stamp=Stamp(10**12 + run, FILE_PARTITION, run, line, basis=Basis.UNDATED))
+        for line, event in enumerate(events)
+    ]
 
 
 def upload(user, id, tags="bridge", lat=1, lon=1, categories=(), at=None, image=None):
@@ -50,9 +64,9 @@ def parse_rows(rows):
 
 
 def graph_of(events, method=None):
-    return batch.compute_graph(batch.live_photos(events), method or Method())
+    return batch.compute_graph(history.live_photos(events), method or Method())
 
 
-def assert_export_equals_batch(export, rows):
-    expected = json.loads(msgspec.json.encode(graph_of(parse_rows(rows))))
+def assert_export_equals_batch(export, rows, more_events=()):
+    expected = json.loads(msgspec.json.encode(graph_of([*parse_rows(rows), *more_events])))
     assert {name: export[name] for name in expected} == expected

@@ -2,12 +2,9 @@
 
 import os
 import signal
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import redis
-
-from placegraph.cli.local.redis import RedisServer
-from placegraph.cli.local.server import LOOPBACK, free_port
 
 from .waiting import until
 
@@ -52,29 +49,8 @@ def restart_with_log_cut_at(server, size):
     revive(server)
 
 
-class ClusterNode(RedisServer):
-    def __init__(self, folder):
-        super().__init__(folder)
-        self.bus_port = free_port()
-
-    def command(self):
-        return [
-            *super().command(),
-            "--cluster-enabled",
-            "yes",
-            "--cluster-port",
-            str(self.bus_port),
-        ]
-
-
-@contextmanager
-def redis_cluster(folder, size=3):
-    with ExitStack() as stack:
-        nodes = [stack.enter_context(ClusterNode(folder / f"node{n}")) for n in range(size)]
-        clients = [redis.Redis(LOOPBACK, node.wait_until_ready().port) for node in nodes]
-        for number, client in enumerate(clients):
-            first, end = (16384 * n // size for n in (number, number + 1))
-            client.execute_command("CLUSTER", "ADDSLOTSRANGE", first, end - 1)
-            client.execute_command("CLUSTER", "MEET", LOOPBACK, nodes[0].port, nodes[0].bus_port)
-        until(lambda: all(client.cluster("info")["cluster_state"] == "ok" for client in clients))
-        yield nodes
+def empty_shard(connection, prefix, number):
+    """At one instant, as when the node that holds it comes back with nothing."""
+    script = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end"
+    base = f"{prefix}:{{{number}}}:"
+    connection.call("eval", script, 1, base + "meta", base + "*")

@@ -5,10 +5,9 @@ import random
 import time
 from collections import Counter
 
-from placegraph.concepts.events import ImageFailure
-from placegraph.state.writer import Batch, Writer
-from placegraph.streams.records import Fetch, Record, parse_fetches
-from placegraph.streams.verify import verify
+from placegraph.refresh.verify import verify
+from placegraph.state.photos.writer import Batch, Writer
+from placegraph.streams.kafka.records import Fetch, KafkaRecord, parse_fetches
 
 FIELDS = (
     "op",
@@ -75,12 +74,10 @@ def fuzz(store, records, seed):
     source, writer, found = random.Random(seed), Writer(store), Counter()
     times = (int(time.time() * 1000),) * 50 + (-1, 0, 2**63 - 1)
     for start in range(0, records, 1000):
-        some = [Record(start + n, source.choice(times), mangled(source)) for n in range(1000)]
+        some = [KafkaRecord(start + n, source.choice(times), mangled(source)) for n in range(1000)]
         for parsed in parse_fetches([Fetch(0, start, start + 1000, some)], 10):
             found.update(letter.reason for letter in parsed.dead_letters)
             found["accepted"] += len(parsed.events)
-            batch = Batch(parsed.events)
-            while wanted := writer.write(batch):
-                batch.looks |= dict.fromkeys(wanted, ImageFailure("missing", ""))
+            writer.write(Batch(parsed.events))
     assert verify(store).differences == []
     return found

@@ -28,3 +28,12 @@ def with_position(data, lat, lon):
     exif = Image.Exif()
     exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (lat, 0.0, 0.0), 3: "E", 4: (lon, 0.0, 0.0)}
     return encoded(opened(data).convert("RGB"), "JPEG", exif=exif.tobytes(), quality=95)
+
+
+def categories_in(outputs):
+    """Each image's categories, or its failure."""
+    return [getattr(output, "categories", output) for output in outputs]
+
+
+def categories_of(network, images, top=10):
+    return categories_in(network.classify(images, top))

@@ -1,8 +1,8 @@
 import asyncio
 
-from placegraph.streams.events import InvalidEvent, check_event
-from placegraph.streams.files.reader import Files
-from placegraph.streams.files.row import Reading
+from placegraph.events.parsing import InvalidEvent, check_event
+from placegraph.files.reader import Files
+from placegraph.files.row import Reading
 
 
 def read_events(path, **reading):

@@ -6,9 +6,9 @@ from random import Random
 import numpy as np
 
 from placegraph.cli.sample import SPOTS
-from placegraph.suggest.arrays import unit
-from placegraph.suggest.description import Description
-from placegraph.suggest.regions import REGION_DIMENSIONS
+from placegraph.suggest.pixels.arrays import unit
+from placegraph.suggest.pixels.description import Description
+from placegraph.suggest.pixels.regions import REGION_DIMENSIONS
 
 from .events import row
 from .pictures import encoded, opened, photo

@@ -1,16 +1,26 @@
 """Writing to a store, and looking into it."""
 
-from placegraph.state.published import read_snapshot
-from placegraph.state.records import Live
-from placegraph.state.writer import Batch, Writer
-from placegraph.streams.refresh_loop import settle
+from placegraph.refresh.loop import settle
+from placegraph.state.graph.published import read_snapshot
+from placegraph.state.photos.image_results import Result, add_results
+from placegraph.state.photos.records import Live
+from placegraph.state.photos.writer import Batch, Writer
 
 
-def write(store, *events, writer=None, spans=None, looks=None):
+def write(store, *events, writer=None, spans=None, results=None):
+    """`results` says what then comes of some images."""
     batch = Batch(events, spans)
-    batch.looks = looks or {}
-    assert not (writer or Writer(store)).write(batch)
+    (writer or Writer(store)).write(batch)
+    if results:
+        outcomes = {image.reference: outcome for image, outcome in results.items()}
+        queued = (p for p in live_photos(store) if p.record.unclassified)
+        add_results(store, [Result(p, outcomes[p.record.image]) for p in queued])
     return batch.total_outcomes()
+
+
+def live_photos(store):
+    keys = live_records(store)
+    return [photo for key in keys for photo in store.shard_of(key[0]).photos([key])]
 
 
 def settled_graph(store):
@@ -23,8 +33,8 @@ def live_records(store):
     return {
         (user, photo_id): record
         for shard in store.shards
-        for _, user, album in shard.scan_albums()
-        for photo_id, record in album.records()
+        for _, user, stored in shard.scan_users()
+        for photo_id, record in stored.records()
         if isinstance(record, Live)
     }
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from placegraph.cli.sample import Sample
-from placegraph.inference.classifier import SMALL_MODEL
+from placegraph.inference.networks.classifier import SMALL_MODEL
 from placegraph.state.store import Store
 from support.events import parse_rows
 from support.stores import settled_graph, write

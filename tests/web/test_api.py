@@ -1,8 +1,13 @@
 import json
+import select
+import socket
+from contextlib import ExitStack
 
 import httpx
 
+from placegraph.cli.commands.reading.serve import _listen
 from placegraph.cli.sample import Sample
+from placegraph.inference.images.policy import MAX_IMAGE_BYTES
 from support.pictures import photo, with_position
 
 
@@ -53,6 +58,39 @@ def test_recognition_from_each_kind_of_input(serve, triton_server):
     assert "cannot be read" in api.post("recognize", content=b"<html>").json()["detail"]
     assert api.post("recognize", files={"photo": coffee}).status_code == 415
     assert api.post("recognize", content=(bytes(1 << 20) for _ in range(65))).status_code == 413
+
+
+def test_stalled_uploads_block_nobody_and_give_up_their_memory(serve, triton_server):
+    url = httpx.URL(serve("--triton-url", triton_server.address))
+    api = client(url)
+    api.get("status")
+    head = f"POST /api/recognize HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MAX_IMAGE_BYTES}"
+    with ExitStack() as stack:
+
+        def stall(size):
+            link = stack.enter_context(socket.create_connection((url.host, url.port), timeout=60))
+            link.sendall(f"{head}\r\n\r\n".encode() + bytes(size))
+            return link
+
+        small = [stall(size) for size in [0, 1000] * 4]
+        assert tags(api.post("recognize", content=photo("coffee.png")))[0] == "caffègreco"
+        assert select.select(small, [], [], 0)[0] == []
+
+        large = [stall(MAX_IMAGE_BYTES - 1) for _ in range(6)]
+        assert tags(api.post("recognize", content=photo("coffee.png")))[0] == "caffègreco"
+        dropped = select.select(large, [], [], 0)[0]
+        assert len(dropped) >= 2
+        assert all(link.recv(12) == b"HTTP/1.1 408" for link in dropped)
+
+
+def test_connections_send_without_delay():
+    with (
+        _listen("127.0.0.1", 0, None) as listener,
+        socket.create_connection(listener.getsockname()),
+    ):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_changes_come_as_server_sent_events(serve, publish):

@@ -1,0 +1,102 @@
+import asyncio
+import sys
+from contextlib import closing
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from ....events.parsing import InvalidEvent, check_event, is_skipped
+from ....files.reader import Files
+from ...brokers import opened_brokers
+from ...output import Progress, note, plural, print_json
+from ...rows import ROWS_A_BATCH, describe_progress, report_rejected, with_as_of, with_files
+from ...settings import Group, Settings, json_flag, with_settings
+
+if TYPE_CHECKING:
+    from ....streams.kafka.send import Sender
+
+
+@click.command(short_help="Send files of events to Kafka.")
+@with_files
+@with_as_of
+@click.option(
+    "--check", is_flag=True, help="Only validate. Needs no Kafka, and fails if any row is bad."
+)
+@json_flag
+@with_settings(Group.KAFKA)
+def send(settings: Settings, files: Files, as_of: int | None, check: bool, as_json: bool) -> None:
+    """Send files of events to Kafka, as new events, in the files' order.
+
+    It reads all that `ingest` does. The topic is created if need be. An upload of a user who was
+    erased is left out by the workers, unless `updated` or --as-of dates it after the erasure.
+
+    \b
+    placegraph send --check uploads.csv
+    placegraph send uploads.jsonl && placegraph status --wait
+    echo '{"op": "erase", "user": "ana"}' | placegraph send -
+    """
+    if check:
+        _check(files, as_json)
+    with opened_brokers(settings) as kafka:
+        from ....streams.kafka.send import Sender
+
+        with closing(Sender(kafka, report_rejected, as_of)) as sender:
+            try:
+                asyncio.run(_send(files, sender))
+            except BaseException:
+                note(f"Stopped, with {plural(sender.events, 'event')} acknowledged by Kafka.")
+                raise
+    if as_json:
+        print_json(
+            {
+                "sent": sender.events,
+                "skipped": sender.skipped,
+                "rejected": sender.invalid + sender.unsent,
+                "records": sender.records,
+            }
+        )
+    else:
+        click.echo(f"Sent {plural(sender.events, 'event')} to the topic {settings.topic}.")
+        if sender.skipped:
+            click.echo(f"Among them, to be skipped for no position or no tags: {sender.skipped:,}.")
+        if sender.invalid:
+            click.echo(f"Rejected, and on their way to the dead letters: {sender.invalid:,}.")
+        if sender.unsent:
+            click.echo(f"Rejected as unreadable or too large, and not sent: {sender.unsent:,}.")
+    if (sender.invalid or sender.unsent) and not sender.events:
+        sys.exit(1)
+
+
+async def _send(files: Files, sender: "Sender") -> None:
+    with Progress("Sending") as progress:
+        async for rows in files.batches(ROWS_A_BATCH):
+            sender.send(rows)
+            progress.update(describe_progress(files, sender.events))
+
+
+def _check(files: Files, as_json: bool) -> NoReturn:
+    with Progress("Checking") as progress:
+        counts = asyncio.run(_count(files, progress))
+    if as_json:
+        print_json(counts)
+    else:
+        click.echo(
+            "{}: {valid:,} valid, {skipped:,} to be skipped (no position or no tags), "
+            "{rejected:,} rejected. Nothing was sent.".format(
+                plural(sum(counts.values()), "row"), **counts
+            )
+        )
+    sys.exit(1 if counts["rejected"] else 0)
+
+
+async def _count(files: Files, progress: Progress) -> dict[str, int]:
+    counts = {"valid": 0, "skipped": 0, "rejected": 0}
+    async for rows in files.batches(ROWS_A_BATCH):
+        for row in rows:
+            try:
+                counts["skipped" if is_skipped(check_event(row.event())) else "valid"] += 1
+            except InvalidEvent as error:
+                counts["rejected"] += 1
+                report_rejected(row, error)
+        progress.update(describe_progress(files, sum(counts.values())))
+    return counts

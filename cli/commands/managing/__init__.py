@@ -1,0 +1,1 @@
+"""Commands that change or mend a store."""

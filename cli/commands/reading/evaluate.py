@@ -1,0 +1,133 @@
+import asyncio
+import time
+
+import click
+from msgspec.structs import replace
+
+from ....concepts import history
+from ....concepts.errors import PlacegraphError
+from ....concepts.events import FILE_PARTITION, Basis, Event, Photo, Stamp, Upload
+from ....concepts.method import Method
+from ....concepts.recognition.evaluation import PAPER_BANDWIDTHS_KM, Evaluation, TaggedPhoto
+from ....concepts.recognition.evaluation import evaluate as evaluate_examples
+from ....events.parsing import InvalidEvent, day_taken, parse_event
+from ....files.reader import Files
+from ....state.store import make_method
+from ....streams.images.pipeline import ImagePipeline
+from ....streams.images.queries import BadPhoto, Query, complete
+from ....streams.ingest import beside
+from ...images import opened_pipeline
+from ...output import Progress, note, print_json, print_table, printable
+from ...rows import ROWS_A_BATCH, describe_progress, report_rejected, with_files
+from ...settings import Group, Settings, json_flag, with_settings
+
+_IMAGES_AT_ONCE = 16
+
+
+@click.command(short_help="Measure recognition on files of uploads.")
+@with_files
+@click.option(
+    "--paper-bandwidth",
+    type=click.FloatRange(0, min_open=True),
+    multiple=True,
+    default=PAPER_BANDWIDTHS_KM,
+    metavar="KM",
+    help="Bandwidths to try for the paper's scorer. Repeatable.  [default: 0.001 to 3000]",
+)
+@json_flag
+@with_settings(Group.MODEL, Group.IMAGES, Group.THRESHOLDS)
+def evaluate(
+    settings: Settings, files: Files, paper_bandwidth: tuple[float, ...], as_json: bool
+) -> None:
+    """Measure recognition on files of uploads, in five folds of users, beside baselines.
+
+    It works in memory, and touches no store.
+
+    \b
+    placegraph evaluate uploads.jsonl.gz
+    """
+    method = make_method(settings.method)
+    with Progress("Reading") as progress:
+        examples = asyncio.run(_read(settings, files, method, progress))
+        result = evaluate_examples(examples, method, paper_bandwidth, progress.update)
+    if result is None:
+        raise PlacegraphError("No held-out photo carries a concept. Evaluating takes more uploads.")
+    if as_json:
+        print_json(result)
+    else:
+        _print(result)
+
+
+async def _read(
+    settings: Settings, files: Files, method: Method, progress: Progress
+) -> list[TaggedPhoto]:
+    events: list[Event] = []
+    days: dict[tuple[str, str], str] = {}
+    now = time.time_ns() // 1000
+    async for rows in files.batches(ROWS_A_BATCH):
+        for row in rows:
+            try:
+                arrival = Stamp(now, FILE_PARTITION, 0, len(events), basis=Basis.UNDATED)
+                event = parse_event(row.event(), arrival, method.top_categories)
+            except InvalidEvent as error:
+                report_rejected(row, error)
+                continue
+            if isinstance(event, Upload):
+                days[event.user, event.id] = day_taken(row.line)
+                event = replace(event, image=beside(row.file, event.image))
+            events.append(event)
+        progress.update(describe_progress(files, len(events)))
+
+    uploads = sorted(history.live_uploads(events), key=lambda upload: upload.stamp)
+    photos = await _classified(settings, uploads, method, progress)
+    return [
+        TaggedPhoto(u.user, days[u.user, u.id], photo)
+        for u, photo in zip(uploads, photos, strict=True)
+    ]
+
+
+async def _classified(
+    settings: Settings, uploads: list[Upload], method: Method, progress: Progress
+) -> list[Photo]:
+    photos = [upload.photo for upload in uploads if upload.photo]
+    unseen = (n for n, upload in enumerate(uploads) if upload.image and not photos[n].categories)
+
+    async def classify(pipeline: ImagePipeline) -> None:
+        for number in unseen:
+            progress.update(f"Classifying photo {number + 1:,} of {len(photos):,}")
+            try:
+                query = await complete(
+                    pipeline, Query((), photos[number].degrees, uploads[number].image)
+                )
+                photos[number] = replace(photos[number], categories=query.categories)
+            except BadPhoto as error:
+                note(printable(f"{uploads[number].id}: {error}"))
+
+    async with opened_pipeline(settings, method.top_categories, None) as pipeline:
+        await asyncio.gather(*(classify(pipeline) for _ in range(_IMAGES_AT_ONCE)))
+    return photos
+
+
+def _print(result: Evaluation) -> None:
+    given = (
+        "photo and position"
+        if result.with_photos
+        else "position only, as few photos have categories"
+    )
+    click.echo(f"From {given}. {result.tests_a_fold:,.0f} test photos a fold.\n")
+    labels = {
+        "density": "density (default)",
+        "paper": f"paper, at {result.paper_bandwidth_km:g} km",
+    }
+    rows = (
+        (labels.get(n, n), f"{f.top1:.3f}", f"{f.recall_at_10:.3f}")
+        for n, f in result.figures.items()
+    )
+    print_table([("scorer", "top-1", "recall@10"), *rows])
+    paper = result.figures["paper"]
+    if paper.concepts_recalled is not None:
+        click.echo(
+            f"\nOf the concepts with five test photos, the paper's scorer recalls "
+            f"{paper.concepts_recalled:.0%} in over half of them,\n"
+            f"and gives {paper.concepts_ranked_in_20:.0%} a median rank within 20."
+        )

@@ -1,0 +1,92 @@
+import ipaddress
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+
+from ....concepts.errors import PlacegraphError
+from ....state.reader import GraphReader
+from ....streams.images.pipeline import ImagePipeline
+from ...extras import extra
+from ...images import opened_pipeline, suggestion_service
+from ...output import note
+from ...settings import Group, Settings, option, with_settings
+from ...stores import opened_store, store_url
+
+if TYPE_CHECKING:
+    from ....suggest.service import Service
+
+PORT = 8080
+
+
+@click.command(short_help="Serve the map page and the HTTP API.")
+@option("host", help="Address to listen on. Any but loopback needs --token.  [default: 127.0.0.1]")
+@option("port", type=click.IntRange(0, 65535), help=f"0 takes any free one.  [default: {PORT}]")
+@option("token", help="The bearer token that requests must carry. Prefer the variable.")
+@option(
+    "tile_url", help="Map tiles, as https://HOST/{z}/{x}/{y}.png.  [default: built-in outlines]"
+)
+@option("tile_credit", help="The credit that the tiles' provider asks for.")
+@with_settings(Group.MODEL, Group.IMAGES, Group.SUGGESTIONS)
+def serve(
+    settings: Settings,
+    host: str | None,
+    port: int | None,
+    token: str | None,
+    tile_url: str | None,
+    tile_credit: str | None,
+) -> None:
+    """Serve the map page and the HTTP API, with its documentation at /docs.
+
+    A Redis user that can read the published graph is enough for all but /api/suggest.
+
+    \b
+    placegraph serve
+    PLACEGRAPH_TOKEN=$(openssl rand -hex 24) placegraph serve --host 0.0.0.0
+    """
+    with extra("web"):
+        import uvicorn
+
+        from ....web.app import Site, make_app
+    with (
+        _listen(host or "127.0.0.1", PORT if port is None else port, token) as listener,
+        store_url(settings) as url,
+    ):
+        site = Site(token, tile_url, tile_credit)
+        app = make_app(
+            GraphReader.connect(url, settings.prefix),
+            partial(opened_pipeline, settings),
+            partial(_opened_suggestions, settings),
+            site,
+        )
+        address, number = listener.getsockname()[:2]
+        note(f"The map is at http://{f'[{address}]' if ':' in address else address}:{number}/")
+        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+@asynccontextmanager
+async def _opened_suggestions(
+    settings: Settings, pipeline: ImagePipeline
+) -> AsyncIterator["Service"]:
+    with opened_store(settings) as store:
+        yield await suggestion_service(settings, store, pipeline)
+
+
+def _listen(host: str, port: int, token: str | None) -> socket.socket:
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if not token and not ipaddress.ip_address(address[0]).is_loopback:
+            raise PlacegraphError(f"Serving on {host} would be open to others. Give a --token too.")
+        listener = socket.create_server(address, family=family)
+        # Connections inherit this. Without it, each answer's body waits for a delayed ACK.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
+    except OSError as error:
+        raise PlacegraphError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. See --host and --port."
+        ) from None

@@ -1,0 +1,1 @@
+"""Naming a photo or a position from the graph, and judging how well that goes."""

@@ -1,0 +1,1 @@
+"""The paper's steps: areas, local and visual tags, places, and representatives."""

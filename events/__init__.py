@@ -1,0 +1,1 @@
+"""The JSON in which events are written."""

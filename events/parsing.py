@@ -1,0 +1,252 @@
+"""The event contract: one line of JSON in, an event or the reason for rejecting it out."""
+
+import hashlib
+import re
+import time
+import unicodedata
+from datetime import UTC, datetime, timedelta
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+
+from ..concepts.events import (
+    INLINE,
+    MICRODEGREES,
+    Basis,
+    Delete,
+    Erase,
+    Event,
+    Image,
+    Photo,
+    Stamp,
+    Upload,
+)
+from ..concepts.globe import Position
+from ..concepts.tags import normalize_tags
+from .schema import (
+    MAX_DISTINCT_TAGS,
+    MAX_ID_LENGTH,
+    MAX_REFERENCE_LENGTH,
+    MAX_TAG_BYTES,
+    MAX_TAG_LENGTH,
+    MAX_TAGS,
+    Body,
+    Header,
+)
+
+MAX_EVENT_BYTES = 16 << 20
+MAX_NESTING = 64
+MAX_MICROS_AHEAD = 24 * 3600 * 1_000_000
+
+REASONS = ("json", "field", "position", "time", "limit")
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
+
+T = TypeVar("T")
+
+
+class InvalidEvent(Exception):
+    """The line can never be applied as it stands. `reason` is one of REASONS."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+class _Extras(msgspec.Struct):
+    user: object = None
+    id: object = None
+    taken: object = None
+
+
+_EXTRAS = msgspec.json.Decoder(_Extras)
+_HEADER = msgspec.json.Decoder(Header)
+_BODY = msgspec.json.Decoder(Body)
+
+
+def parse_event(
+    line: bytes, arrival: Stamp, top_categories: int, as_of: int | None = None
+) -> Event:
+    """Parse a line that arrived with the given stamp. `as_of` stands in for a missing `updated`."""
+    _check_size(line)
+    header = _decode(_HEADER, line)
+    user = _identifier("user", header.user)
+    updated = as_of if header.updated in (None, "") else parse_time(header.updated)
+    stamp = _stamp(arrival, updated)
+    if header.op in (None, "upload"):
+        body = _decode(_BODY, line)
+        photo = _photo(body, top_categories)
+        return Upload(user, _identifier("id", header.id), stamp, photo, _image(body))
+    if stamp.basis is Basis.SENT:  # only an upload can bring something back
+        stamp = stamp._replace(basis=Basis.STREAM)
+    match header.op:
+        case "delete":
+            return Delete(user, _identifier("id", header.id), stamp)
+        case "erase":
+            return Erase(user, stamp)
+    raise InvalidEvent("field", f"`op` must be upload, delete or erase, not {header.op!r:.40}")
+
+
+def check_event(line: bytes) -> Event:
+    """Parse a line as a worker would if it arrived now."""
+    return parse_event(
+        line, Stamp(time.time_ns() // 1000, 0, 0, 0, 0, Basis.STREAM), top_categories=1
+    )
+
+
+def parse_query(
+    line: bytes, top_categories: int
+) -> tuple[str | None, tuple[int, ...], Position | None, Image | None]:
+    """An upload as a question: its id, categories, position and image. It needs no user or tags."""
+    _check_size(line)
+    body, photo_id = _decode(_BODY, line), _decode(_EXTRAS, line).id
+    position = _position(body)
+    degrees = position and (position[0] / MICRODEGREES, position[1] / MICRODEGREES)
+    return (
+        None if photo_id is None else str(photo_id),
+        _categories(body, top_categories),
+        degrees,
+        _image(body),
+    )
+
+
+def user_of(line: bytes) -> str:
+    """The user of a line that may be invalid, or "" if not even that can be read."""
+    try:
+        _check_size(line)
+        return _identifier("user", _decode(_EXTRAS, line).user)
+    except InvalidEvent:
+        return ""
+
+
+def day_taken(line: bytes) -> str:
+    """Something that is the same for photos of one day. Cameras write nonsense, which is fine."""
+    try:
+        taken = _decode(_EXTRAS, line).taken
+    except InvalidEvent:
+        return ""
+    return (
+        str(taken // 86_400) if isinstance(taken, int | float) else re.split("[ T]", str(taken))[0]
+    )
+
+
+def is_skipped(event: Event) -> bool:
+    return isinstance(event, Upload) and event.photo is None
+
+
+def parse_time(value: str | float) -> int:
+    """RFC 3339 with a zone, or Unix seconds, as microseconds since 1970."""
+    try:
+        if isinstance(value, str) and not re.fullmatch(r"\d{9,}(\.\d+)?", value.strip()):
+            moment = datetime.fromisoformat(value.strip().upper())
+        else:
+            moment = datetime.fromtimestamp(float(value), UTC)
+        return (moment - _EPOCH) // timedelta(microseconds=1)  # TypeError if there is no zone
+    except (ValueError, TypeError, OverflowError, OSError):
+        raise InvalidEvent(
+            "time",
+            f"{value!r:.40} is not a time: expected RFC 3339 with a zone, such as "
+            "2024-05-01T12:00:00Z, or Unix seconds (not milliseconds)",
+        ) from None
+
+
+def _check_size(line: bytes) -> None:
+    check_limit("bytes in an event", len(line), MAX_EVENT_BYTES)
+    if line.count(b"[") + line.count(b"{") > MAX_NESTING:
+        check_limit("levels of nesting", _depth(line), MAX_NESTING)
+
+
+def _depth(line: bytes) -> int:
+    """How deep its brackets go outside strings, found without recursion or a loop in Python."""
+    unescaped = line.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(unescaped.translate(_BRACES_AS_BRACKETS, _NOT_MARKS), np.uint8)
+    outside = marks[~np.logical_xor.accumulate(marks == ord('"'))]
+    steps = (outside == ord("[")).astype(np.int8) - (outside == ord("]"))
+    return int(steps.cumsum(dtype=np.int32).max(initial=0))
+
+
+def check_limit(what: str, found: int, limit: int) -> None:
+    if found > limit:
+        raise InvalidEvent("limit", f"more than the limit of {limit:,} {what}")
+
+
+def _decode(decoder: msgspec.json.Decoder[T], line: bytes) -> T:
+    try:
+        return decoder.decode(line)
+    except msgspec.ValidationError as error:
+        raise InvalidEvent("field", str(error)) from None
+    except msgspec.DecodeError as error:
+        raise InvalidEvent("json", str(error)) from None
+    except UnicodeDecodeError:
+        raise InvalidEvent("json", "the text is not UTF-8") from None
+
+
+def _identifier(field: str, value: object) -> str:
+    text = "" if value is None else str(value)
+    if not text:
+        raise InvalidEvent("field", f"`{field}` is missing or empty")
+    check_limit("characters in `id` or `user`", len(text), MAX_ID_LENGTH)
+    return text
+
+
+def _stamp(arrival: Stamp, updated: int | None) -> Stamp:
+    if updated is None:
+        return arrival
+    if updated > arrival.micros + MAX_MICROS_AHEAD:
+        raise InvalidEvent("time", "`updated` is more than a day after the event arrived")
+    return arrival._replace(micros=min(updated, arrival.micros), basis=Basis.DATED)
+
+
+def _photo(body: Body, top_categories: int) -> Photo | None:
+    position = _position(body)
+    tags = _tags([str(tag) for tag in body.tags or ()])
+    return Photo(*position, tags, _categories(body, top_categories)) if position and tags else None
+
+
+def _tags(texts: list[str]) -> tuple[str, ...]:
+    """Each limit is checked before the work that it bounds. NFKC can make 18 characters of one."""
+    check_limit("tags on a photo", len(texts), MAX_TAGS)
+    check_limit("characters in a tag", max(map(len, texts), default=0), MAX_TAG_LENGTH)
+    if not all(map(str.isascii, texts)):
+        for text in texts:
+            length = len(unicodedata.normalize("NFKC", text))
+            check_limit("characters in a tag, once normalised", length, MAX_TAG_LENGTH)
+    tags = normalize_tags(texts)
+    check_limit("distinct tags on a photo", len(tags), MAX_DISTINCT_TAGS)
+    check_limit("bytes in a photo's normalised tags", len("".join(tags).encode()), MAX_TAG_BYTES)
+    return tags
+
+
+def _categories(body: Body, top: int) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(body.categories or ()))[:top]
+
+
+def _position(body: Body) -> tuple[int, int] | None:
+    lat, lon = _coordinate("lat", body.lat, 90), _coordinate("lon", body.lon, 180)
+    if (lat is None) != (lon is None):
+        raise InvalidEvent("position", "only one of `lat` and `lon` is given")
+    return None if lat is None or lon is None or lat == lon == 0 else (lat, lon)
+
+
+def _coordinate(field: str, value: float | str | None, limit: int) -> int | None:
+    if value is None or value in ("", "NA"):
+        return None
+    try:
+        microdegrees = round(float(value) * MICRODEGREES)
+    except (ValueError, OverflowError):
+        raise InvalidEvent("position", f"`{field}` is {value!r:.40}, not degrees") from None
+    if abs(microdegrees) > limit * MICRODEGREES:
+        raise InvalidEvent("position", f"`{field}` is {value!r:.40}, outside -{limit} to {limit}")
+    return microdegrees
+
+
+def _image(body: Body) -> Image | None:
+    if body.image_base64:
+        digest = hashlib.blake2b(body.image_base64.encode(), digest_size=16).hexdigest()
+        return Image(INLINE + digest, body.image_base64)
+    reference = (body.image or "").strip()
+    check_limit("characters in `image`", len(reference), MAX_REFERENCE_LENGTH)
+    return Image(reference) if reference else None

@@ -1,0 +1,82 @@
+"""What every reader gives, and what it can be told."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from ..events.parsing import MAX_EVENT_BYTES, InvalidEvent
+
+STDIN = Path("-")
+
+SAMPLE_ROWS = 1000
+_SAMPLE_BYTES = 32 << 20  # rows may hold images
+
+MAX_VALUES = 500_000
+"""In one row. Three bytes of text can become an object, so a limit on bytes is not enough."""
+BYTES_A_VALUE = 64
+
+T = TypeVar("T")
+
+
+class Row(NamedTuple):
+    file: Path
+    place: int | str
+    """A line number, or words such as "item 7"."""
+    line: bytes
+    """The event as JSON or, with a `problem`, as much as could be read."""
+    problem: InvalidEvent | None = None
+
+    @property
+    def where(self) -> str:
+        return f"{name_of(self.file)}:{self.place}"
+
+    def event(self) -> bytes:
+        if self.problem:
+            # A new one: the traceback of ours would lead back here, and keep the row in memory.
+            raise InvalidEvent(self.problem.reason, str(self.problem))
+        return self.line
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a file cannot say for itself."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For a field of the event, its column. An empty name leaves the field out."""
+    user: str | None = None
+    """For rows that name none."""
+    encoding: str | None = None
+    tag_separator: str | None = None
+    are_queries: bool = False
+    """For recognition, where no column is needed."""
+
+
+class Unreadable(Exception):
+    """The whole file cannot be understood. The message follows its name."""
+
+
+def name_of(path: Path) -> str:
+    return "stdin" if path == STDIN else str(path)
+
+
+def most_values(line: bytes) -> int:
+    """No JSON text has more, and this is found without decoding it."""
+    return 1 + line.count(b",") + line.count(b"[") + line.count(b"{")
+
+
+def is_safe_to_decode(line: bytes) -> bool:
+    return len(line) < MAX_VALUES or (
+        len(line) <= MAX_EVENT_BYTES and most_values(line) <= MAX_VALUES
+    )
+
+
+def take_sample(rows: Iterator[T], size_of: Callable[[T], int], most: int = SAMPLE_ROWS) -> list[T]:
+    """The first rows, by which a file is judged."""
+    sample, size = [], 0
+    for row in rows:
+        sample.append(row)
+        size += size_of(row)
+        if len(sample) == most or size > _SAMPLE_BYTES:
+            break
+    return sample

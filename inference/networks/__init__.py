@@ -1,0 +1,1 @@
+"""Running a network, here or on Triton."""

@@ -1,0 +1,35 @@
+"""What differs between two versions, and why: the entries of the change feed."""
+
+from collections.abc import Mapping
+
+from ..concepts.graph import Concept, requirements
+from ..state.graph.public import Change
+from ..state.store import Settings
+from .mirror import Mirror
+
+
+def find_changes(
+    before: Mapping[str, Concept | None],
+    after: Mapping[str, Concept],
+    mirror: Mirror,
+    settings: Settings,
+) -> list[Change]:
+    changes = []
+    for tag, concept in after.items():
+        if tag not in before:
+            kinds = (kind for kind in ("geospatial", "visual") if getattr(concept, kind))
+            changes.append(Change(tag, "added", " and ".join(kinds)))
+        elif (old := before[tag]) is not concept and old != concept:
+            fields = (
+                f for f in Concept.__struct_fields__ if getattr(old, f, None) != getattr(concept, f)
+            )
+            changes.append(Change(tag, "changed", ", ".join(fields)))
+    for tag, counts in mirror.counts([tag for tag in before if tag not in after]):
+        missed = (
+            next((need.measure for need in needs if not need.met), None)
+            for needs in requirements(counts, settings.method).values()
+        )
+        measures = ", ".join(dict.fromkeys(filter(None, missed)))
+        reason = "blocked" if tag in settings.blocked else f"too low: {measures or 'users'}"
+        changes.append(Change(tag, "retired", reason))
+    return sorted(changes, key=lambda change: change.tag)

@@ -1,0 +1,101 @@
+"""The next version of the graph, kept up to date one changed tag at a time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import chain
+
+from msgspec.structs import replace
+
+from ..concepts.graph import Concept, judge
+from ..concepts.method import Method
+from ..concepts.steps.links import Links
+from ..concepts.steps.places import find_places
+from .mirror import Mirror
+
+_PLACE_OVERHEAD = 1500  # fitting the smallest concept takes as long as this many more positions
+
+
+class Draft:
+    def __init__(self, mirror: Mirror, method: Method, progress: Callable[[], None]) -> None:
+        self._mirror = mirror
+        self._method = method
+        self._progress = progress
+        self._blocked: frozenset[str] = frozenset()
+        self._concepts: dict[str, Concept] = {}
+        self._links = Links(method)
+        self._trailing: dict[str, None] = {}
+        """Concepts whose places are out of date, the longest waiting first."""
+
+    @property
+    def places_trail(self) -> bool:
+        return bool(self._trailing)
+
+    def update(self, blocked: frozenset[str], place_budget: int) -> dict[str, Concept]:
+        """Work through what has changed in the mirror, and return all the concepts.
+
+        About `place_budget` positions are refitted. The rest trail, and go first the next time.
+        """
+        self._mirror.changed_tags |= blocked ^ self._blocked
+        self._blocked = blocked
+        before = set(self._concepts)
+        judged = self._judge_changed_tags()
+        new = self._concepts.keys() - before
+        for pairs in self._mirror.pair_users(chain(self._changed_pairs(new), self._pairs_of(new))):
+            self._progress()
+            self._links.set_pairs(*pairs)
+        for tag in self._links.relink(self._concepts).union(judged) & self._concepts.keys():
+            self._concepts[tag] = self._links.linked(tag, self._concepts[tag])
+        while self._trailing and place_budget > 0:
+            place_budget -= self._fit_places(next(iter(self._trailing)))
+        return dict(self._concepts)
+
+    def _judge_changed_tags(self) -> list[str]:
+        mirror, users = self._mirror, self._method.min_users
+        tags = [tag for tag in mirror.changed_tags if mirror.sightings.may_have_users(tag, users)]
+        for tag, counts in mirror.counts(tags):
+            self._progress()
+            before, concept = self._concepts.pop(tag, None), judge(counts, self._method)
+            if tag in self._blocked or not concept.geospatial:
+                self._trailing.pop(tag, None)
+                if concept.visual and tag not in self._blocked:
+                    self._concepts[tag] = concept
+            elif before and before.geospatial:
+                self._concepts[tag] = replace(concept, places=before.places)
+                if tag in mirror.moved_tags:
+                    self._trailing[tag] = None
+            else:
+                self._concepts[tag] = concept
+                self._fit_places(tag)
+            if before or tag in self._concepts:
+                self._links.set_concept(tag, self._concepts.get(tag))
+        mirror.changed_tags.clear()
+        mirror.moved_tags.clear()
+        return tags
+
+    def _fit_places(self, tag: str) -> int:
+        self._progress()
+        rows = self._mirror.sightings.rows(tag)
+        self._concepts[tag] = replace(self._concepts[tag], places=find_places(rows, self._method))
+        self._trailing.pop(tag, None)
+        return len(rows) + _PLACE_OVERHEAD
+
+    def _changed_pairs(self, new: set[str]) -> Iterator[tuple[str, list[str]]]:
+        """The pairs of standing concepts that a changed photo holds, under the lesser tag."""
+        greater, concepts = defaultdict(set), self._concepts
+        while self._mirror.changed_tag_sets:
+            tag_set = self._mirror.changed_tag_sets.pop()
+            tags = [tag for tag in tag_set.split(" ") if tag in concepts and tag not in new]
+            for after, tag in enumerate(tags[:-1], 1):
+                greater[tag].update(tags[after:])
+        return ((tag, list(others)) for tag, others in greater.items())
+
+    def _pairs_of(self, new: set[str]) -> Iterator[tuple[str, list[str]]]:
+        """Every pair that a new concept may be in, under the lesser tag."""
+        under_standing = defaultdict(list)
+        for tag in new:
+            others = [o for o in self._mirror.sightings.companions(tag) if o in self._concepts]
+            yield tag, [other for other in others if other > tag]
+            for other in others:
+                if other < tag and other not in new:
+                    under_standing[other].append(tag)
+        yield from under_standing.items()

@@ -1,0 +1,120 @@
+"""One refresher's work: follow the shards, re-cut when the areas drift, publish what differs."""
+
+import time
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from ..concepts.graph import Concept, published_cuts
+from ..concepts.steps.areas import Cuts
+from ..state.graph.high_water import read_high_water, shortfall
+from ..state.graph.public import Snapshot, Version
+from ..state.graph.published import Fenced, note_current, publish, read_published, read_version
+from ..state.graph.standing import Standing, compare
+from ..state.photos.plan import new_token
+from ..state.store import Settings, Store
+from .changes import find_changes
+from .draft import Draft
+from .mirror import Mirror
+
+
+class Pace(Struct, frozen=True):
+    """How far the published graph may trail while events flow."""
+
+    max_drift: float = 0.05
+    """Re-cut when this share of the photos has changed."""
+    place_budget: int = 100_000
+    """Positions to refit in a round while events flow. Once it is quiet, ten times as many."""
+    round_seconds: float = 0.25
+    quiet_seconds: float = 1.0
+    """Settle once nothing has been written for this long."""
+
+
+class Refresher:
+    """Starts by recomputing everything. After any exception it must be thrown away."""
+
+    def __init__(
+        self,
+        store: Store,
+        lease_token: str,
+        pace: Pace,
+        progress: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._store = store
+        self._token = lease_token
+        self._pace = pace
+        self.method = store.method
+        published = read_published(store)
+        self.version, self._found = published.version, published.concepts
+        self.concepts: dict[str, Concept] = {}
+        self._mirror = Mirror(store, progress)
+        self._draft = Draft(self._mirror, self.method, progress)
+        self._last_write = float("-inf")
+        self._last_noted = float("-inf")
+        self._is_new = True
+
+    @property
+    def drift(self) -> float:
+        return self._mirror.drift / max(1, self._mirror.sightings.photos)
+
+    @property
+    def is_cluttered(self) -> bool:
+        """So many photos were removed that a new refresher would be smaller and faster."""
+        sightings = self._mirror.sightings
+        return sightings.taken_back > 10_000 + len(sightings) // 4
+
+    def refresh(self, now: float) -> bool:
+        """Do one round at this monotonic time. Returns whether a version was published."""
+        mirror, high_water = self._mirror, read_high_water(self._store)
+        if mirror.catch_up():
+            self._last_write = now
+        quiet = now - self._last_write >= self._pace.quiet_seconds
+        if mirror.cuts is None or self.drift > self._pace.max_drift or (quiet and mirror.drift):
+            mirror.recut()
+        if read_version(self._store) != self.version:
+            raise Fenced
+        if mirror.cuts is None or shortfall(high_water, mirror.offsets):
+            return False
+        settings = self._store.settings
+        if not self._is_new and not compare(self.version, self._standing(settings)):
+            if now - self._last_noted >= 1:
+                self._last_noted = now
+                note_current(self._store)
+            return False
+        budget = self._pace.place_budget * (10 if quiet else 1)
+        concepts = self._draft.update(settings.blocked, budget)
+        # The log goes first, so that nothing of an erased user outlasts a settled version.
+        # A successor has no use for it: it starts from the photos.
+        mirror.trim_logs()
+        self._publish(concepts, mirror.cuts, settings)
+        return True
+
+    def _standing(self, settings: Settings) -> Standing:
+        mirror = self._mirror
+        return Standing(
+            mirror.heads, mirror.offsets, settings.rules, self._store.model(), mirror.drift == 0
+        )
+
+    def _publish(self, concepts: dict[str, Concept], cuts: Cuts, settings: Settings) -> None:
+        last, mirror = self.version, self._mirror
+        version = Version(
+            number=last.number + 1 if last else 1,
+            id=new_token(),
+            predecessor=last.id if last else "",
+            published_at=time.time(),
+            method=self.method,
+            photos=mirror.sightings.photos,
+            cuts=published_cuts(cuts),
+            offsets=mirror.offsets,
+            heads=list(mirror.heads),
+            rules=settings.rules,
+            model=self._store.model(),
+            exact_cuts=mirror.drift == 0,
+            exact_places=not self._draft.places_trail,
+        )
+        changes = find_changes(
+            self._found if self._is_new else self.concepts, concepts, mirror, settings
+        )
+        before = None if self._is_new else self.concepts
+        publish(self._store, self._token, Snapshot(version, concepts), changes, before)
+        self.version, self.concepts, self._found, self._is_new = version, concepts, {}, False

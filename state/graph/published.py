@@ -1,0 +1,145 @@
+"""The published graph from the inside: writing a version, and checking on the last one."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from ...concepts.graph import Concept, Place
+from ..client import as_dict
+from ..reader import GraphReader
+from ..store import Store
+from .public import (
+    CURRENT_FIELD,
+    FEED_LENGTH,
+    GEO_LATITUDE_LIMIT,
+    VERSION_FIELD,
+    Change,
+    Snapshot,
+    Version,
+)
+
+
+class Fenced(Exception):
+    """The lease or the last version is no longer this refresher's, so nothing was published."""
+
+
+class Publication(Struct, kw_only=True):
+    """The argument of publish.lua."""
+
+    token: str
+    number: int
+    id: str
+    predecessor: str
+    offsets: dict[str, str]
+    """They become the high-water mark. As text, which Lua cannot round."""
+    fields: dict[str, str | bool]
+    """For the graph's hash. False deletes."""
+    old_places: list[str] | None
+    """None clears them all."""
+    places: dict[str, tuple[float, float]]
+    changes: str
+    feed_length: int
+
+
+def publish(
+    store: Store,
+    token: str,
+    new: Snapshot,
+    changes: Sequence[Change],
+    before: Mapping[str, Concept] | None,
+) -> None:
+    """Write what has changed. Without the concepts `before`, the index of places is made anew."""
+    version, tags = new.version, [change.tag for change in changes]
+    fields: dict[str, str | bool] = {
+        tag: tag in new.concepts and _json(new.concepts[tag]) for tag in tags
+    }
+    if before is not None:
+        tags = [tag for tag in tags if _places(before, tag) != _places(new.concepts, tag)]
+    publication = Publication(
+        token=token,
+        number=version.number,
+        id=version.id,
+        predecessor=version.predecessor,
+        offsets={partition: str(offset) for partition, offset in version.offsets.items()},
+        fields=fields | {VERSION_FIELD: _json(version), CURRENT_FIELD: _json(version.published_at)},
+        old_places=None if before is None else list(place_index(before, tags)),
+        places=place_index(new.concepts, list(new.concepts) if before is None else tags),
+        changes=_json(changes),
+        feed_length=FEED_LENGTH,
+    )
+    names = store.keys
+    keys = [names.lease, names.graph, names.places, names.changes, names.entropy]
+    keys += [names.high_water, names.absent]
+    if not store.connection.run("publish", keys, msgspec.msgpack.encode(publication)):
+        raise Fenced
+
+
+def publish_entropies(store: Store, entropies: Mapping[str, float]) -> None:
+    """Replace them all. publish.lua removes that of a concept which retires."""
+    texts = msgspec.msgpack.encode({tag: f"{bits:.3f}" for tag, bits in entropies.items()})
+    keys = [store.keys.graph, store.keys.entropy, store.keys.absent]
+    store.connection.run("entropy", keys, texts)
+
+
+def place_index(
+    concepts: Mapping[str, Concept], tags: Sequence[str]
+) -> dict[str, tuple[float, float]]:
+    """Members of the GEO set, which takes no latitude near a pole."""
+    return {
+        f"{tag}#{number}": (max(-GEO_LATITUDE_LIMIT, min(GEO_LATITUDE_LIMIT, place.lat)), place.lon)
+        for tag in tags
+        for number, place in enumerate(_places(concepts, tag))
+    }
+
+
+def _places(concepts: Mapping[str, Concept], tag: str) -> tuple[Place, ...]:
+    return concepts[tag].places if tag in concepts else ()
+
+
+def note_current(store: Store) -> None:
+    store.connection.call("hset", store.keys.graph, CURRENT_FIELD, _json(time.time()))
+
+
+def read_version(store: Store) -> Version | None:
+    stored = store.connection.call("hget", store.keys.graph, VERSION_FIELD)
+    return msgspec.json.decode(stored, type=Version) if stored else None
+
+
+class Published(Struct, frozen=True):
+    """All that is published, from one instant, however damaged it may be."""
+
+    version: Version | None
+    concepts: dict[str, Concept | None]
+    """None for one that cannot be decoded."""
+    places: set[str]
+
+
+def read_published(store: Store) -> Published:
+    flat, members = store.connection.read(
+        [("HGETALL", store.keys.graph), ("ZRANGE", store.keys.places, 0, -1)]
+    )
+    fields = {name.decode(): value for name, value in sorted(as_dict(flat).items())}
+    version = fields.pop(VERSION_FIELD, None)
+    fields.pop(CURRENT_FIELD, None)
+    return Published(
+        msgspec.json.decode(version, type=Version) if version else None,
+        {tag: _concept_or_none(text) for tag, text in fields.items()},
+        {member.decode() for member in members},
+    )
+
+
+def read_snapshot(store: Store) -> Snapshot | None:
+    return GraphReader(store.connection.client, store.prefix).snapshot()
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _concept_or_none(text: bytes) -> Concept | None:
+    try:
+        return msgspec.json.decode(text, type=Concept)
+    except msgspec.DecodeError:
+        return None

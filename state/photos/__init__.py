@@ -1,0 +1,1 @@
+"""Each user's photos, and the writes that change them."""

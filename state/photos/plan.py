@@ -1,0 +1,100 @@
+"""One call of write.lua: what it must find, and what it then writes."""
+
+import hashlib
+import secrets
+
+from msgspec import Struct
+
+from ..keys import PhotoKey, UserKey
+from .lanes import lane_of, queue_member
+from .records import PHOTO_FIELD_PREFIX, Live
+
+Span = tuple[int, int]
+"""Offsets [start, end) of a partition."""
+
+
+class Edit(Struct):
+    """Changes to one user's hash."""
+
+    user: UserKey
+    put: list[str] = []
+    drop: list[str] = []
+    erasing: bool = False
+    is_revision: bool = True
+    """False if only categories are filled in, which leaves every cache of the user good."""
+
+
+class Plan(Struct, kw_only=True):
+    # Checked first. None checks nothing.
+    holder: str | None = None
+    spans: dict[str, Span] = {}
+    expected_head: str | None = None
+    expected_cuts: str | None = None
+    revisions: dict[UserKey, str] = {}
+    records: list[tuple[UserKey, str, str]] = []
+    """A user, a field and its SHA-1. An unclassified photo can change within one revision."""
+
+    advance: bool = False
+    """Move the offsets to the ends of the spans."""
+    swept: list[UserKey] = []
+    """Erased users who have nothing left to remove after this call."""
+    token: str | None = None
+    """The shard's new head and the edited users' new revision. With None, nothing below is written.
+
+    It is random, never a count: a Redis that lost its last second would count the same numbers
+    again for other writes, and fool every cache.
+    """
+    edits: list[Edit] = []
+    """In the order of the values that go with the call: msgpack in Lua cannot carry binary."""
+    facts: list[str] = []
+    """The markers that change, for the ledger."""
+    erases: bool = False
+    """It removes something of an erased user, which Redis's files then still hold."""
+    ingested: dict[str, int] = {}
+    """For a run that does not pass through Kafka, the records that it writes here."""
+    queue: dict[str, str | bool] = {}
+    """For members of the image queue: True for now, a later time, or False to take it off."""
+    queued: dict[str, int] = {}
+    """What to add to the count of each of its lanes."""
+    detach: list[str] = []
+    """Photos whose attachments, if they have any, no longer stand for them."""
+    photos: int = 0
+    pairs: dict[str, dict[str, int]] = {}
+    """These two are added to the counters, as are the entries that go with the call."""
+    folds: list[str] = []
+    """Tags that lose a user. Folding at once leaves no trace of that user, nor an unused key."""
+    wipes: list[str] = []
+    """Damaged keys of this shard, which go before anything is added."""
+    new_cuts: str | None = None
+
+    # Filled in by the shard.
+    tags: list[tuple[str, int]] = []
+    """Each tag that has entries, and their length."""
+    empty_cuts: str = ""
+    attachment_kinds: list[str] = []
+    attached_prefix: str = ""
+    user_prefix: str = ""
+    tag_prefix: str = ""
+    pairs_prefix: str = ""
+    log_length: int = 0
+
+    def expect(self, photo: PhotoKey, packed: bytes) -> None:
+        user, photo_id = photo
+        digest = hashlib.sha1(packed, usedforsecurity=False).hexdigest()
+        self.records.append((user, PHOTO_FIELD_PREFIX + photo_id, digest))
+
+    def enqueue(self, photo: PhotoKey, record: Live, due: str | bool = True) -> None:
+        self.queue[queue_member(photo, record)] = due
+        self._count(record, 1)
+
+    def dequeue(self, photo: PhotoKey, record: Live) -> None:
+        self.queue[queue_member(photo, record)] = False
+        self._count(record, -1)
+
+    def _count(self, record: Live, by: int) -> None:
+        field = lane_of(record).count_field
+        self.queued[field] = self.queued.get(field, 0) + by
+
+
+def new_token() -> str:
+    return secrets.token_hex(8)

@@ -1,0 +1,96 @@
+"""What is stored for a user: a record for each photo, and a marker if they were erased.
+
+Records are msgpack arrays, so the order of their fields is part of the store's format.
+"""
+
+from collections.abc import Callable, Iterator
+from sys import intern
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from ...concepts.events import Photo, Stamp
+from ..keys import PhotoKey
+from .precedence import Marker
+
+REVISION_FIELD = "revision"
+MARKER_FIELD = "erased"
+PHOTO_FIELD_PREFIX = "#"
+
+# Which undated rows may bring back what a tombstone stands for. Any other value is
+# the one run of `ingest` whose own later rows may.
+NO_RUN = 0
+ANY_RUN = -1
+
+
+def split_tags(text: str) -> tuple[str, ...]:
+    """Interned, since millions of photos share a few tags."""
+    return tuple(map(intern, text.split(" ")))
+
+
+class Unclassified(Struct, frozen=True, array_like=True, gc=False):
+    """Why a photo's image has given no categories so far. With no attempts, it awaits its turn."""
+
+    user: str
+    reason: str = "queued"
+    detail: str = ""
+    attempts: int = 0
+    lasting: bool = False
+
+
+class Live(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False, tag=0):
+    stamp: Stamp
+    lat: int
+    lon: int
+    tags: str  # sorted, and joined with spaces
+    categories: tuple[int, ...] = ()
+    image: str = ""
+    unclassified: Unclassified | None = None
+
+    @property
+    def photo(self) -> Photo:
+        return Photo(self.lat, self.lon, split_tags(self.tags), self.categories)
+
+
+class StoredPhoto(NamedTuple):
+    key: PhotoKey
+    record: Live
+    packed: bytes
+    """The record as it was read. A write that rests on it checks that it is still the same."""
+
+
+class Tombstone(Struct, frozen=True, array_like=True, gc=False, tag=1):
+    """Keeps older events from bringing back a photo."""
+
+    stamp: Stamp
+    yields_to: int
+
+
+Record = Live | Tombstone
+
+encode = msgspec.msgpack.Encoder().encode
+decode: Callable[[bytes], Record] = msgspec.msgpack.Decoder(Record).decode
+
+
+class UserPhotos:
+    """One user's hash, or some fields of it. Records stay packed until they are asked for."""
+
+    def __init__(self, fields: dict[bytes, bytes]) -> None:
+        self.revision = fields.pop(REVISION_FIELD.encode(), b"").decode()
+        marker = fields.pop(MARKER_FIELD.encode(), None)
+        self.marker = msgspec.msgpack.decode(marker, type=Marker) if marker else None
+        self.packed = {
+            field.decode().removeprefix(PHOTO_FIELD_PREFIX): value
+            for field, value in fields.items()
+        }
+
+    def get(self, photo_id: str) -> Record | None:
+        packed = self.packed.get(photo_id)
+        return decode(packed) if packed else None
+
+    def records(self) -> Iterator[tuple[str, Record]]:
+        return ((photo_id, decode(packed)) for photo_id, packed in self.packed.items())
+
+    def live(self) -> Iterator[Live]:
+        return (record for _, record in self.records() if isinstance(record, Live))

@@ -1,0 +1,62 @@
+"""What one user may ask for: all that is stored of them, or that it be erased."""
+
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...concepts.events import FILE_PARTITION, Basis, Stamp
+from ..keys import user_key
+from ..store import Store
+from .attachments import attached_to
+from .precedence import Marker
+from .records import Live, Record, UserPhotos
+from .writer import Writer
+
+_LAST_LINE = 2**31 - 1
+
+
+class Kept(NamedTuple):
+    id: str
+    record: Record
+    attachments: dict[str, bytes]
+
+
+class End(NamedTuple):
+    """Where a partition ends now."""
+
+    topic: int
+    partition: int
+    offset: int
+
+
+def read_user(store: Store, user: str) -> tuple[list[Kept], Marker | None]:
+    key, stored = user_key(user), _photos_of(store, user)
+    kept = []
+    for photo_id, record in sorted(stored.records(), key=lambda pair: pair[0]):
+        has_image = isinstance(record, Live) and record.image
+        attachments = attached_to(store, (key, photo_id)) if has_image else {}
+        kept.append(Kept(photo_id, record, attachments))
+    return kept, stored.marker
+
+
+def erase_user(store: Store, user: str, ends: Iterable[End] = ()) -> tuple[int, int]:
+    """Erase all that is stored and all before the `ends`, whatever any clock says.
+
+    Returns the erasure's time in microseconds, and the number of photos that were live.
+    """
+    now, stored = time.time_ns() // 1000, _photos_of(store, user)
+    marker = Marker((Stamp(now, FILE_PARTITION, now, 0),))
+    lasts = [Stamp(0, end.partition, end.offset - 1, 0, end.topic) for end in ends]
+    lasts += [record.stamp for _, record in stored.records() if not marker.covers(record.stamp)]
+    for last in lasts:
+        marker = marker.with_erasure(
+            last._replace(micros=now, line=max(last.line, _LAST_LINE), basis=Basis.STREAM)
+        )
+    Writer(store).mark({user_key(user): [marker]})
+    return now, sum(1 for _ in stored.live())
+
+
+def _photos_of(store: Store, user: str) -> UserPhotos:
+    key = user_key(user)
+    _, (stored,) = store.shard_of(key).stored_photos([key])
+    return stored

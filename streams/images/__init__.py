@@ -1,0 +1,1 @@
+"""From a photo's image to its categories, apart from the stream."""

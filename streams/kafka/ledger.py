@@ -1,0 +1,105 @@
+"""The ledger: a topic that keeps a copy of the store's facts, for when Redis loses them.
+
+Facts go to Redis first, so a command needs no Kafka. Each slot remembers how far it has read the
+ledger. A slot that loses facts loses that bookmark too, and so reads them again.
+"""
+
+import hashlib
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import msgspec
+
+from ...state.connection import Connection
+from ...state.facts import Bookmark, Erased, Fact, Facts, as_text, from_text
+from ...state.keys import GraphKeys
+from ...state.photos.writer import Writer
+from ...state.store import Store
+from .brokers import Brokers, kafka_errors
+from .topics import ledger_topic, set_up
+
+_FACTS_AT_ONCE = 1000
+
+log = logging.getLogger(__name__)
+
+
+class Ledger:
+    def __init__(self, kafka: Brokers) -> None:
+        self._kafka = kafka
+        self._name = kafka.settings.ledger_topic
+
+    def sync(self, store: Store) -> None:
+        """Give each side what only the other has."""
+        end = self._end()
+        for facts in store.all_facts():
+            while some := facts.not_in(end.topic, _FACTS_AT_ONCE):
+                self._append(some)
+                facts.add(some, end.topic)
+        self._read_into(store, end)
+
+    def restore(self, store: Store) -> None:
+        """Bring back what Redis has lost, even if that is the whole store."""
+        was_empty = self.prepare(store.connection, store.prefix)
+        store.restore_settings()
+        self._read_into(store, self._end(), from_start=was_empty)
+
+    def prepare(self, connection: Connection, prefix: str) -> bool:
+        """If there is no store, put back the facts that give the next one its settings."""
+        keys = GraphKeys(prefix)
+        if connection.call("exists", keys.settings):
+            return False
+        end = self._end()
+        ours = (fact for fact in self._read(0, end) if not isinstance(fact, Erased))
+        Facts(connection, keys).add(ours, end.topic)
+        return True
+
+    def _read_into(self, store: Store, end: Bookmark, from_start: bool = False) -> None:
+        slots = store.all_facts()
+        bookmarks = [None if from_start else facts.bookmark() for facts in slots]
+        if all(bookmark and bookmark.covers(end) for bookmark in bookmarks):
+            return
+        start = min(one.offset if one and one.topic == end.topic else 0 for one in bookmarks)
+        unread = self._read(start, end)
+        while some := list(islice(unread, _FACTS_AT_ONCE)):
+            store.facts.add((fact for fact in some if not isinstance(fact, Erased)), end.topic)
+            _erase(store, [fact for fact in some if isinstance(fact, Erased)], end.topic)
+        store.adopt_choices()
+        for facts in slots:
+            facts.set_bookmark(end)
+
+    def _end(self) -> Bookmark:
+        while not (described := self._kafka.describe(self._name)):
+            set_up(self._kafka, ledger_topic(self._kafka.settings))
+        return Bookmark(self._name, described.digest, self._kafka.extents(self._name)[0].end)
+
+    def _read(self, start: int, end: Bookmark) -> Iterator[Fact]:
+        for record in self._kafka.records(self._name, start) if start < end.offset else ():
+            try:
+                yield from_text(record.value or b"")
+            except msgspec.DecodeError:
+                log.warning("Offset %d of %s is not ours: passing over it", record.offset, end.name)
+
+    def _append(self, facts: Iterable[Fact]) -> None:
+        """A fact is its own key, so compaction drops nothing but copies."""
+        producer = self._kafka.producer()
+        try:
+            with kafka_errors(f"Write on the topic {self._name}"):
+                sent = [
+                    producer.send(self._name, value, hashlib.sha256(value).digest(), partition=0)
+                    for value in (as_text(fact).encode() for fact in facts)
+                ]
+                for one in sent:
+                    one.get(timeout=30)
+        finally:
+            producer.close(timeout=0)
+
+
+def _erase(store: Store, erasures: list[Erased], ledger: int) -> None:
+    markers = defaultdict(list)
+    for fact in erasures:
+        markers[fact.user].append(fact.marker)
+    Writer(store).mark(markers)
+    for fact in erasures:
+        Facts(store.connection, store.shard_of(fact.user).keys).add([fact], ledger)

@@ -1,0 +1,1 @@
+"""Describing a photo's pixels."""
