@@ -14,7 +14,7 @@ _COMMANDS = {
     "feeding": "ingest send schema dead-letters unclassified",
     "reading": "show export recognize suggest evaluate serve",
     "running": "demo up worker status doctor",
-    "managing": "block configure erase export-user migrate skip-missing verify",
+    "managing": "ban block configure erase export-user migrate skip-missing verify",
 }
 _FOLDERS = {name: folder for folder, names in _COMMANDS.items() for name in names.split()}
 

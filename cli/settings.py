@@ -233,7 +233,8 @@ def _options_of(groups: tuple[Group, ...]) -> dict[str, Callable[[Any], Any]]:
     if Group.THRESHOLDS in groups:
         for name, schema in msgspec.json.schema(Method)["$defs"]["Method"]["properties"].items():
             text = f"{schema['description']}  [default: the store's, or {schema['default']}]"
-            options[name] = option(name, type=type(schema["default"]), help=text)
+            kind = click.Choice(schema["enum"]) if "enum" in schema else type(schema["default"])
+            options[name] = option(name, type=kind, help=text)
     return options
 
 

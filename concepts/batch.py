@@ -11,12 +11,17 @@ from itertools import chain
 import numpy as np
 from msgspec.structs import replace
 
+from .blocklist import Blocklist
 from .events import Photo
 from .graph import Counts, Graph, judge, most_related, published_cuts
+from .meaning.interpret import with_meanings
+from .meaning.usage import SAMPLE_USERS, USER_WEIGHT, Usage, sample_rank, summarise
 from .method import Method
 from .steps.areas import Cuts, Ints
+from .steps.cells import middle_cells, user_cells
 from .steps.places import find_places
 from .steps.representatives import with_representatives
+from .tags import SPELLING_GAP
 
 Owned = tuple[str, Photo]
 """A live photo and its user."""
@@ -27,9 +32,9 @@ def compute_graph(
 ) -> Graph:
     """With `cuts`, the graph that a live version has while its cuts trail."""
     cuts, areas = split(photos, method.splits, cuts)
-    concepts, by_tag = {}, uses_by_tag(areas)
+    concepts, by_tag, blocklist = {}, uses_by_tag(areas), Blocklist(blocked)
     for tag, uses in by_tag.items():
-        if tag not in blocked and len({user for _, user, _ in uses}) >= method.min_users:
+        if len({user for _, user, _ in uses}) >= method.min_users and tag not in blocklist:
             concept = judge(count_tag(uses, method), method)
             if concept.geospatial:
                 concept = replace(concept, places=find_places(distinct_rows(uses), method))
@@ -45,7 +50,10 @@ def compute_graph(
     for (a, b), users in shared.items():
         partners[a][b] = partners[b][a] = users
     concepts = {tag: replace(c, related=most_related(partners[tag])) for tag, c in concepts.items()}
-    return Graph(len(photos), published_cuts(cuts), with_representatives(concepts, shared, method))
+    if method.edges == "paper":
+        concepts = with_representatives(concepts, shared, method)
+    usages = {tag: usage_of(tag, by_tag[tag]) for tag in concepts}
+    return Graph(len(photos), published_cuts(cuts), with_meanings(concepts, usages, method))
 
 
 def split(
@@ -104,3 +112,32 @@ def distinct_rows(uses: Sequence[Use]) -> Ints:
     numbers: dict[str, int] = {}
     rows = {(numbers.setdefault(user, len(numbers)), p.lat, p.lon) for _, user, p in uses}
     return np.array(list(rows))
+
+
+def usage_of(tag: str, uses: Sequence[Use]) -> Usage:
+    by_user, spellers = defaultdict(list), defaultdict(set)
+    for _, user, photo in uses:
+        by_user[user].append(photo)
+        if photo.spellings:
+            typed = dict(zip(photo.tags, photo.spellings.split(SPELLING_GAP), strict=False))
+            if typed.get(tag):
+                spellers[typed[tag]].add(user)
+    last = sorted(map(sample_rank, by_user))[:SAMPLE_USERS][-1]
+    sample = [photos for user, photos in by_user.items() if sample_rank(user) <= last]
+    companions: Counter[str] = Counter()
+    weights: Counter[int] = Counter()
+    for photos in sample:
+        companions.update(set().union(*{photo.tags for photo in photos}) - {tag})
+        theirs = Counter(chain.from_iterable(photo.categories for photo in photos))
+        total = theirs.total()
+        for category, count in theirs.items():
+            weights[category] += count * (USER_WEIGHT // total)
+    rows = {(user, p.lat, p.lon) for user, photos in enumerate(sample) for p in photos}
+    return summarise(
+        users=len(by_user),
+        cells=middle_cells(user_cells(np.array(list(rows)))),
+        companions=companions,
+        weights=weights,
+        lookers=sum(any(photo.categories for photo in photos) for photos in sample),
+        spellers={text: len(users) for text, users in spellers.items()},
+    )

@@ -1,5 +1,6 @@
 """What can happen to a photo, and the stamp that puts those happenings in order."""
 
+import hashlib
 import re
 from enum import IntEnum
 from typing import NamedTuple
@@ -8,6 +9,11 @@ from msgspec import Struct
 
 MICRODEGREES = 1_000_000
 FILE_PARTITION = -1
+
+
+def pseudonym(user: str) -> str:
+    """What stands for a user's id wherever it is stored or counted."""
+    return hashlib.blake2b(user.encode(), digest_size=16).hexdigest()
 
 
 class Basis(IntEnum):
@@ -57,6 +63,8 @@ class Photo(Struct, frozen=True, gc=False):
     lon: int
     tags: tuple[str, ...]
     categories: tuple[int, ...] = ()
+    spellings: str = ""
+    """How its tags were typed, as `tags.spellings_of` gives them."""
 
     @property
     def degrees(self) -> tuple[float, float]:

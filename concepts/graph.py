@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Mapping
+from typing import Literal
 
 from msgspec import Struct
 
@@ -12,6 +13,8 @@ from .steps.locality import is_local, locality, locality_threshold
 from .steps.visual import features, uniformity
 
 MOST_RELATED = 10
+
+Role = Literal["name", "thing", "noise"]
 
 Pair = tuple[str, str]
 """Two tags on one photo, the lesser first."""
@@ -59,6 +62,19 @@ class Concept(Struct, frozen=True):
     represents: tuple[str, ...] = ()
     related: tuple[Related, ...] = ()
     places: tuple[Place, ...] = ()
+    label: str = ""
+    role: Role = "name"
+    same_as: str | None = None
+    aliases: tuple[str, ...] = ()
+    kind: str | None = None
+    within: tuple[str, ...] = ()
+    evidence: dict[str, str] = {}
+    """For each of the fields above that has a value, the reason, in words."""
+
+    @property
+    def is_listed(self) -> bool:
+        """Lists for people have one entry a thing, and no noise."""
+        return self.same_as is None and self.role != "noise"
 
 
 def published_cuts(cuts: Cuts) -> Cuts:

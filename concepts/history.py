@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from .batch import Owned
-from .events import Basis, Delete, Erase, Event, Stamp, Upload
+from .events import Basis, Delete, Erase, Event, Stamp, Upload, pseudonym
 
 Uploads = dict[str, Upload]
 """One user's live photos, by id."""
@@ -22,7 +22,7 @@ def live_uploads(events: Iterable[Event]) -> list[Upload]:
 
 
 def live_photos(events: Iterable[Event]) -> list[Owned]:
-    return [(upload.user, upload.photo) for upload in live_uploads(events) if upload.photo]
+    return [(pseudonym(one.user), one.photo) for one in live_uploads(events) if one.photo]
 
 
 def _play(events: list[Event]) -> Uploads:

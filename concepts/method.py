@@ -1,6 +1,6 @@
 """Every number in the method, with its default and its meaning."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -8,7 +8,7 @@ CATEGORY_COUNT = 1000
 """Categories are ImageNet-1k class indexes."""
 
 
-class Method(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Thresholds(Struct, frozen=True, kw_only=True):
     top_categories: Annotated[
         int, Meta(ge=1, le=100, description="Categories kept for a photo and a concept (M).")
     ] = 10
@@ -44,3 +44,12 @@ class Method(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def areas(self) -> int:
         return 1 << self.splits
+
+
+Edges = Literal["things", "paper"]
+
+
+class Method(Thresholds, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    edges: Annotated[
+        Edges, Meta(description="Representatives are general things, or follow the paper's rule.")
+    ] = "things"

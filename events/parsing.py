@@ -23,7 +23,7 @@ from ..concepts.events import (
     Upload,
 )
 from ..concepts.globe import Position
-from ..concepts.tags import normalize_tags
+from ..concepts.tags import normalize_tags, spellings_of
 from .schema import (
     MAX_DISTINCT_TAGS,
     MAX_ID_LENGTH,
@@ -202,8 +202,11 @@ def _stamp(arrival: Stamp, updated: int | None) -> Stamp:
 
 def _photo(body: Body, top_categories: int) -> Photo | None:
     position = _position(body)
-    tags = _tags([str(tag) for tag in body.tags or ()])
-    return Photo(*position, tags, _categories(body, top_categories)) if position and tags else None
+    texts = [str(tag) for tag in body.tags or ()]
+    tags = _tags(texts)
+    if not (position and tags):
+        return None
+    return Photo(*position, tags, _categories(body, top_categories), spellings_of(tags, texts))
 
 
 def _tags(texts: list[str]) -> tuple[str, ...]:

@@ -30,6 +30,6 @@ def find_changes(
             for needs in requirements(counts, settings.method).values()
         )
         measures = ", ".join(dict.fromkeys(filter(None, missed)))
-        reason = "blocked" if tag in settings.blocked else f"too low: {measures or 'users'}"
+        reason = "blocked" if tag in settings.blocklist else f"too low: {measures or 'users'}"
         changes.append(Change(tag, "retired", reason))
     return sorted(changes, key=lambda change: change.tag)

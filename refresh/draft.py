@@ -6,10 +6,12 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from ..concepts.blocklist import Blocklist
 from ..concepts.graph import Concept, judge
 from ..concepts.method import Method
 from ..concepts.steps.links import Links
 from ..concepts.steps.places import find_places
+from .meanings import Meanings
 from .mirror import Mirror
 
 _PLACE_OVERHEAD = 1500  # fitting the smallest concept takes as long as this many more positions
@@ -20,9 +22,10 @@ class Draft:
         self._mirror = mirror
         self._method = method
         self._progress = progress
-        self._blocked: frozenset[str] = frozenset()
+        self._blocked = Blocklist()
         self._concepts: dict[str, Concept] = {}
         self._links = Links(method)
+        self._meanings = Meanings(mirror.usages, method, progress)
         self._trailing: dict[str, None] = {}
         """Concepts whose places are out of date, the longest waiting first."""
 
@@ -30,24 +33,42 @@ class Draft:
     def places_trail(self) -> bool:
         return bool(self._trailing)
 
-    def update(self, blocked: frozenset[str], place_budget: int) -> dict[str, Concept]:
+    @property
+    def meanings_trail(self) -> bool:
+        return self._meanings.trail
+
+    def update(
+        self, blocked: Blocklist, place_budget: int, meaning_seconds: float
+    ) -> dict[str, Concept]:
         """Work through what has changed in the mirror, and return all the concepts.
 
         About `place_budget` positions are refitted. The rest trail, and go first the next time.
         """
-        self._mirror.changed_tags |= blocked ^ self._blocked
-        self._blocked = blocked
+        self._take_in(blocked)
         before = set(self._concepts)
         judged = self._judge_changed_tags()
         new = self._concepts.keys() - before
         for pairs in self._mirror.pair_users(chain(self._changed_pairs(new), self._pairs_of(new))):
             self._progress()
             self._links.set_pairs(*pairs)
-        for tag in self._links.relink(self._concepts).union(judged) & self._concepts.keys():
-            self._concepts[tag] = self._links.linked(tag, self._concepts[tag])
+        changed = self._links.relink(self._concepts).union(judged)
+        changed |= self._meanings.update(self._concepts, meaning_seconds)
+        for tag in changed & self._concepts.keys():
+            linked = self._links.linked(tag, self._concepts[tag])
+            self._concepts[tag] = replace(linked, **self._meanings.by_tag[tag])
         while self._trailing and place_budget > 0:
             place_budget -= self._fit_places(next(iter(self._trailing)))
         return dict(self._concepts)
+
+    def _take_in(self, blocked: Blocklist) -> None:
+        if changes := blocked.entries ^ self._blocked.entries:
+            affected = Blocklist(changes)
+            self._mirror.changed_tags.update(
+                t for t in self._mirror.sightings.tags if t in affected
+            )
+        self._blocked = blocked
+        while self._mirror.unspelt_tags:
+            self._meanings.check_spelling(self._mirror.unspelt_tags.pop())
 
     def _judge_changed_tags(self) -> list[str]:
         mirror, users = self._mirror, self._method.min_users
@@ -55,9 +76,10 @@ class Draft:
         for tag, counts in mirror.counts(tags):
             self._progress()
             before, concept = self._concepts.pop(tag, None), judge(counts, self._method)
-            if tag in self._blocked or not concept.geospatial:
+            is_blocked = tag in self._blocked
+            if is_blocked or not concept.geospatial:
                 self._trailing.pop(tag, None)
-                if concept.visual and tag not in self._blocked:
+                if concept.visual and not is_blocked:
                     self._concepts[tag] = concept
             elif before and before.geospatial:
                 self._concepts[tag] = replace(concept, places=before.places)
@@ -66,8 +88,12 @@ class Draft:
             else:
                 self._concepts[tag] = concept
                 self._fit_places(tag)
-            if before or tag in self._concepts:
-                self._links.set_concept(tag, self._concepts.get(tag))
+            if tag in self._concepts:
+                self._links.set_concept(tag, self._concepts[tag])
+                self._meanings.note_change(tag)
+            elif before:
+                self._links.set_concept(tag, None)
+                self._meanings.withdraw(tag)
         mirror.changed_tags.clear()
         mirror.moved_tags.clear()
         return tags

@@ -5,7 +5,6 @@ the token of the state it was read in, which must later turn up in that chain. S
 writes, or anybody changes a shard without logging it, the mirror finds out and is thrown away.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
@@ -16,9 +15,11 @@ from ..concepts.steps.sightings import Sightings
 from ..state.connection import FIELDS_A_READ, Command
 from ..state.counters.entries import area_entries, sum_counts
 from ..state.keys import ShardKeys, UserKey
+from ..state.photos.changes import PhotoChange, photo_changes
 from ..state.photos.plan import Plan, new_token
 from ..state.shard import Head, LogEntry, Shard, cuts_to_text
 from ..state.store import Store, common_offsets
+from .usages import Usages
 
 _READS_A_CALL = 200
 _SECONDS_TO_GET_A_HOLD = 0.5
@@ -67,9 +68,12 @@ class Mirror:
     def __init__(self, store: Store, progress: Callable[[], None] = lambda: None) -> None:
         """Load every photo, while writes go on. `progress` is called often, and may raise."""
         self.sightings = Sightings()
+        self.usages = Usages(self.sightings)
         self.changed_tags: set[str] = set()
         self.moved_tags: set[str] = set()
         """Those of them that gained or lost a photo, and were not just recounted."""
+        self.unspelt_tags: set[str] = set()
+        """Those that lost a photo with typed spellings."""
         self.changed_tag_sets: set[str] = set()
         self.drift = 1
         """Photos come or gone since the cuts were known to be exact. Never 0 before a re-cut."""
@@ -84,8 +88,7 @@ class Mirror:
                 progress()
                 follower.saw(head)
                 self._loaded_at[user] = head.sequence
-                photos = Counter((photo.lat, photo.lon, photo.tags) for photo in stored.live())
-                self._take_in(number, user, ((*where, n) for where, n in photos.items()))
+                self._take_in(number, user, photo_changes(stored.live()))
                 self.changed_tag_sets.clear()  # to a new refresher, every pair is new anyway
         self.catch_up()
         self._loaded_at.clear()
@@ -176,20 +179,25 @@ class Mirror:
         for follower in self._followers:
             follower.shard.trim_log(follower.head.sequence)
 
-    def _take_in(
-        self, shard: int, user: UserKey, changes: Iterable[tuple[int, int, str, int]]
-    ) -> None:
-        if user not in self._user_numbers:
-            self._user_numbers[user] = len(self._user_shards)
+    def _take_in(self, shard: int, user: UserKey, changes: Iterable[PhotoChange]) -> None:
+        number = self._user_numbers.get(user)
+        if number is None:
+            number = self._user_numbers[user] = len(self._user_shards)
             self._user_shards.append(shard)
-        for lat, lon, tag_set, photos in changes:
-            tags = tag_set.split(" ")
+            self.usages.add_user(user)
+        for change in changes:
+            tags, photos = change.tags.split(" "), change.photos
             self.changed_tags.update(tags)
+            if change.categories:
+                self.usages.add_categories(number, tags, change.categories)
             if photos:
                 self.moved_tags.update(tags)
-                self.changed_tag_sets.add(tag_set)
-                self.sightings.add(self._user_numbers[user], lat, lon, tags, photos)
+                self.changed_tag_sets.add(change.tags)
+                self.sightings.add(number, change.lat, change.lon, tags, photos)
                 self.drift += abs(photos)
+                if change.spellings:
+                    self.usages.add_spellings(number, tags, change.spellings, photos)
+                    self.unspelt_tags.update(tags if photos < 0 else ())
 
     def _read(
         self, items: Iterable[T], command: Callable[[ShardKeys, T], Command]

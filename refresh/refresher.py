@@ -1,11 +1,14 @@
 """One refresher's work: follow the shards, re-cut when the areas drift, publish what differs."""
 
+import math
 import time
 from collections.abc import Callable
 
+import msgspec
 from msgspec import Struct
 
 from ..concepts.graph import Concept, published_cuts
+from ..concepts.method import Thresholds
 from ..concepts.steps.areas import Cuts
 from ..state.graph.high_water import read_high_water, shortfall
 from ..state.graph.public import Snapshot, Version
@@ -25,6 +28,8 @@ class Pace(Struct, frozen=True):
     """Re-cut when this share of the photos has changed."""
     place_budget: int = 100_000
     """Positions to refit in a round while events flow. Once it is quiet, ten times as many."""
+    meaning_seconds: float = 0.04
+    """The same for working out meanings."""
     round_seconds: float = 0.25
     quiet_seconds: float = 1.0
     """Settle once nothing has been written for this long."""
@@ -81,8 +86,10 @@ class Refresher:
                 self._last_noted = now
                 note_current(self._store)
             return False
-        budget = self._pace.place_budget * (10 if quiet else 1)
-        concepts = self._draft.update(settings.blocked, budget)
+        times = 10 if quiet else 1
+        # A successor's first version must say no less than the last one did.
+        seconds = math.inf if self._is_new else times * self._pace.meaning_seconds
+        concepts = self._draft.update(settings.blocklist, times * self._pace.place_budget, seconds)
         # The log goes first, so that nothing of an erased user outlasts a settled version.
         # A successor has no use for it: it starts from the photos.
         mirror.trim_logs()
@@ -102,7 +109,8 @@ class Refresher:
             id=new_token(),
             predecessor=last.id if last else "",
             published_at=time.time(),
-            method=self.method,
+            method=msgspec.convert(self.method, Thresholds, from_attributes=True),
+            edges=self.method.edges,
             photos=mirror.sightings.photos,
             cuts=published_cuts(cuts),
             offsets=mirror.offsets,
@@ -111,6 +119,7 @@ class Refresher:
             model=self._store.model(),
             exact_cuts=mirror.drift == 0,
             exact_places=not self._draft.places_trail,
+            exact_meanings=not self._draft.meanings_trail,
         )
         changes = find_changes(
             self._found if self._is_new else self.concepts, concepts, mirror, settings

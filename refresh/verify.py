@@ -70,7 +70,7 @@ def _published_for(store: Store, audits: list[Audit]) -> Published | None:
         while [status.head for status in store.statuses()] == audited.heads:
             published = read_published(store)
             differs = compare(published.version, replace(audited, rules=store.settings.rules))
-            if not differs & (Differs.WRITES | Differs.RULES | Differs.PLACES):
+            if not differs & (Differs.WRITES | Differs.RULES | Differs.CONCEPTS):
                 return published
             require_whole(store)
             loop.turn()

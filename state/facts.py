@@ -27,7 +27,9 @@ class Chosen(Struct, frozen=True, tag="chosen"):
     rank: int
 
 
-class Erased(Struct, frozen=True, tag="erased"):
+class Marked(Struct, frozen=True, tag="marked"):
+    """A user was erased or banned, or a ban was lifted."""
+
     user: UserKey
     marker: Marker
 
@@ -46,7 +48,7 @@ class Forgone(Struct, frozen=True, tag="forgone"):
     records: int
 
 
-Fact = Chosen | Erased | Ingested | Forgone
+Fact = Chosen | Marked | Ingested | Forgone
 
 from_text = msgspec.json.Decoder[Fact](Fact).decode
 

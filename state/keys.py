@@ -3,11 +3,11 @@
 The part in braces is a Redis Cluster hash tag: one slot for the graph, and one for each shard.
 """
 
-import hashlib
 import re
 from typing import NewType
 
 from ..concepts.errors import PlacegraphError
+from ..concepts.events import pseudonym
 
 DEFAULT_PREFIX = "placegraph"
 
@@ -16,7 +16,7 @@ UserKey = NewType("UserKey", str)
 
 
 def user_key(user: str) -> UserKey:
-    return UserKey(hashlib.blake2b(user.encode(), digest_size=16).hexdigest())
+    return UserKey(pseudonym(user))
 
 
 def shard_number(user: UserKey, shards: int) -> int:

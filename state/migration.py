@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..concepts.events import FILE_PARTITION, Basis
 from .client import as_dict
 from .connection import Connection
-from .facts import Erased, Facts, Ingested
+from .facts import Facts, Ingested, Marked
 from .keys import GraphKeys, UserKey, photo_member
 from .lease import Lease
 from .photos.lanes import Lane, queue_member
@@ -21,6 +21,7 @@ from .photos.records import (
     MARKER_FIELD,
     PHOTO_FIELD_PREFIX,
     Live,
+    Tombstone,
     UserPhotos,
     decode,
     encode,
@@ -96,7 +97,7 @@ def _migrate_user(
         # Even a file's erasure took effect as it was read. It keeps that date, and so do the rows
         # that followed it: as undated rows they would be erased.
         marker = _marker(old_marker)
-        Facts(connection, shard.keys).add([Erased(user, marker)])
+        Facts(connection, shard.keys).add([Marked(user, marker)])
         changes = {MARKER_FIELD: encode(marker)}
     else:
         changes = dict(_undated_rows(stored))
@@ -124,7 +125,9 @@ def _undated_rows(stored: UserPhotos) -> Iterator[tuple[str, bytes]]:
     """
     for photo_id, record in stored.records():
         stamp = record.stamp
-        removed_nothing = isinstance(record, Live) or record.yields_to == ANY_RUN
+        removed_nothing = isinstance(record, Live) or (
+            isinstance(record, Tombstone) and record.yields_to == ANY_RUN
+        )
         if stamp.partition == FILE_PARTITION and stamp.micros >= stamp.offset and removed_nothing:
             undated = replace(record, stamp=stamp._replace(basis=Basis.UNDATED))
             yield PHOTO_FIELD_PREFIX + photo_id, encode(undated)

@@ -14,6 +14,7 @@ from .client import as_dict
 from .connection import FIELDS_A_READ, Command, Connection
 from .counters.entries import Entries
 from .keys import PhotoKey, ShardKeys, UserKey
+from .photos.changes import PhotoChanges
 from .photos.lanes import Lane
 from .photos.plan import Plan
 from .photos.records import (
@@ -30,9 +31,6 @@ LOG_LENGTH = 10_000
 """Writes kept while no refresher is following. One that was cut off for longer starts again."""
 _USERS_A_PAGE = 100
 _SECONDS_FOR_A_HOLD = 5.0
-
-PhotoChanges = dict[UserKey, list[tuple[int, int, str, int]]]
-"""For each user: (lat, lon, tags, photos gained). Zero means that only categories changed."""
 
 
 class Head(NamedTuple):

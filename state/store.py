@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from ..concepts.blocklist import Blocklist
 from ..concepts.errors import PlacegraphError
 from ..concepts.graph import Counts
 from ..concepts.method import Method
@@ -31,8 +32,12 @@ class Settings(Struct, frozen=True):
     shards: int
     method: Method
     blocked: frozenset[str] = frozenset()
-    """Tags that are never published."""
+    """Tags that are never published, and patterns of such."""
     is_migrating: bool = False
+
+    @property
+    def blocklist(self) -> Blocklist:
+        return Blocklist(self.blocked)
 
     @property
     def rules(self) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from ..concepts.graph import Concept
-from ..concepts.method import Method
+from ..concepts.method import Thresholds
 from ..concepts.steps.visual import similarity
 from ..state.keys import PhotoKey
 
@@ -59,7 +59,7 @@ def samples(photos: Iterable[Candidate], tags: Collection[str]) -> dict[str, lis
 
 
 def classes(
-    chosen: Mapping[str, list[Candidate]], concepts: Mapping[str, Concept], method: Method
+    chosen: Mapping[str, list[Candidate]], concepts: Mapping[str, Concept], method: Thresholds
 ) -> tuple[list[Candidate], dict[str, list[int]]]:
     """Each example once, and for each visual concept the numbers of those that are relevant."""
     photos = sorted({photo for theirs in chosen.values() for photo in theirs})

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ..concepts.graph import Concept
-from ..concepts.method import Method
+from ..concepts.method import Thresholds
 from ..concepts.recognition.recognizer import Recognizer
 from ..state.keys import PhotoKey
 from ..state.store import Store
@@ -45,7 +45,7 @@ class Knowledge:
     def __init__(
         self,
         concepts: Mapping[str, Concept],
-        method: Method,
+        method: Thresholds,
         examples: Mapping[PhotoKey, Example],
         features: Features,
         folder: LearntLandmarks | None = None,
@@ -118,7 +118,7 @@ def _gate(store: Store | None, trusts_landmarks: bool) -> Callable[[Suggestion],
     store.reload_settings()
     least = max(LEAST_USERS, store.method.min_users)
     return lambda one: (
-        one.tag not in store.settings.blocked
+        one.tag not in store.settings.blocklist
         and (
             (trusts_landmarks and one.source == "landmark") or store.counts(one.tag).users >= least
         )

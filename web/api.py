@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import Field
 from sse_starlette import EventSourceResponse
 
+from ..concepts.descriptions import label_of
 from ..concepts.globe import Position
 from ..concepts.method import CATEGORY_COUNT
 from ..concepts.recognition.recognizer import Scorer
@@ -68,15 +69,25 @@ def status(view: Current, request: Request) -> Any:
 
 
 @router.get("/concepts", response_model=models.Listing)
-def concepts(view: Current, limit: Limit = 100, offset: Annotated[int, Query(ge=0)] = 0) -> Any:
-    """All the concepts, those with the most users first."""
-    return _listing(view, view.by_users, offset, limit)
+def concepts(
+    view: Current, limit: Limit = 100, offset: Annotated[int, Query(ge=0)] = 0, listed: bool = False
+) -> Any:
+    """All the concepts, those with the most users first. `listed` leaves out aliases and noise."""
+    return _listing(view, view.listed if listed else view.by_users, offset, limit)
 
 
 @router.get("/search", response_model=models.Listing)
-def search(view: Current, q: Annotated[str, Query(max_length=512)], limit: Limit = 20) -> Any:
-    """Concepts whose tag holds the text, once that is normalised as a tag."""
-    return _listing(view, view.search(q), 0, limit)
+def search(
+    view: Current,
+    q: Annotated[str, Query(max_length=512)],
+    position: MaybePosition,
+    limit: Limit = 20,
+) -> Any:
+    """The concepts that best match the text, despite typos, accents and extra words.
+
+    An alias finds its leader. What is much used, or near the position, comes first.
+    """
+    return _listing(view, view.search.find(q, position), 0, limit)
 
 
 @router.get("/concepts/{tag}", response_model=models.Concept)
@@ -85,8 +96,12 @@ def concept(view: Current, request: Request, tag: str) -> Any:
     tag = tag if tag in view.concepts else normalize_tag(tag[:512])
     if (found := view.concepts.get(tag)) is None:
         raise HTTPException(404, "There is no such concept.")
+    others = [found.same_as, *found.aliases, *found.within, *found.representatives]
+    others += [*found.represents, *(other.tag for other in found.related)]
+    named = (one for one in others if one and view.concepts[one].role != "noise")
     return msgspec.to_builtins(found) | {
-        "tag": tag,
+        **view.named(tag),
+        "labels": {one: label_of(one, view.concepts) for one in named},
         "version": view.version.number,
         "entropy": request.app.state.live.entropy(tag),
         "category_names": _names(found.categories),
@@ -98,9 +113,9 @@ def concept(view: Current, request: Request, tag: str) -> Any:
 def near(
     view: Current, lat: Lat, lon: Lon, km: Annotated[float, Query(gt=0)] = 10, limit: Limit = 20
 ) -> Any:
-    """Concepts with a place centred within `km`, the nearest first."""
+    """Concepts with a place centred within `km`, ranked by its users and its nearness."""
     found = view.recognizer.near((lat, lon), km * 1000)[:limit]
-    nearby = [{"tag": tag, "place": place, "distance_m": metres} for tag, place, metres in found]
+    nearby = [view.named(tag) | {"place": place, "distance_m": m} for tag, place, m in found]
     return {"version": view.version.number, "concepts": msgspec.to_builtins(nearby)}
 
 
@@ -191,7 +206,7 @@ def _recognition(
 
 def _listing(view: View, tags: list[str], offset: int, limit: int) -> Any:
     some = [
-        {"tag": tag, **msgspec.structs.asdict(view.concepts[tag])}
+        msgspec.structs.asdict(view.concepts[tag]) | view.named(tag)
         for tag in tags[offset : offset + limit]
     ]
     return {"version": view.version.number, "total": len(tags), "concepts": some}

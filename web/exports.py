@@ -22,6 +22,7 @@ _MEASURES = {
     "locality": "double",
     "uniformity": "double",
 }
+_MEANINGS = ("label", "role", "same_as", "aliases", "kind", "within")
 
 
 def as_json(snapshot: Snapshot) -> bytes:
@@ -47,7 +48,8 @@ def as_geojson(snapshot: Snapshot) -> bytes:
 def as_graphml(snapshot: Snapshot) -> bytes:
     add = ElementTree.SubElement
     root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
-    keys = [("node", *item) for item in (_MEASURES | {"lat": "double", "lon": "double"}).items()]
+    types = _MEASURES | {"lat": "double", "lon": "double"} | dict.fromkeys(_MEANINGS, "string")
+    keys = [("node", *item) for item in types.items()]
     for owner, name, kind in [*keys, ("edge", "similarity", "double")]:
         add(root, "key", {"id": name, "for": owner, "attr.name": name, "attr.type": kind})
     graph = add(root, "graph", edgedefault="directed")
@@ -58,6 +60,9 @@ def as_graphml(snapshot: Snapshot) -> bytes:
             values |= {"lat": place.lat, "lon": place.lon}
         for name, value in values.items():
             add(node, "data", key=name).text = str(value).lower()
+        for name, text in _meanings(concept).items():
+            if text:
+                add(node, "data", key=name).text = text
     for tag, concept in snapshot.concepts.items():
         for other, similarity in zip(concept.representatives, concept.similarities, strict=True):
             edge = add(graph, "edge", source=tag, target=other)
@@ -69,11 +74,12 @@ def as_graphml(snapshot: Snapshot) -> bytes:
 def as_csv(snapshot: Snapshot) -> bytes:
     """A row for each concept, with its most used place.
 
-    A tag holds no punctuation, so no cell can be a formula. The mark at the start is what makes a
-    spreadsheet read the file as UTF-8.
+    A tag or label begins with a letter or number, so no cell can be a formula. The mark at the
+    start is what makes a spreadsheet read the file as UTF-8.
     """
     text = io.StringIO()
     names = ["tag", *_MEASURES, "representatives", "categories", "lat", "lon", "place_users"]
+    names += _MEANINGS
     writer = csv.DictWriter(text, names)
     writer.writeheader()
     for tag, concept in snapshot.concepts.items():
@@ -95,7 +101,13 @@ def _columns(concept: Concept) -> dict[str, Any]:
     return {name: getattr(concept, name) for name in _MEASURES} | {
         "representatives": " ".join(concept.representatives),
         "categories": " ".join(map(str, concept.categories)),
+        **_meanings(concept),
     }
+
+
+def _meanings(concept: Concept) -> dict[str, str | None]:
+    values = ((name, getattr(concept, name)) for name in _MEANINGS)
+    return {name: " ".join(v) if isinstance(v, tuple) else v for name, v in values}
 
 
 def _place_columns(place: Place | None) -> dict[str, Any]:

@@ -8,10 +8,11 @@ from functools import cached_property
 
 import msgspec
 
+from ..concepts.descriptions import describe, label_of
 from ..concepts.errors import Outage, PlacegraphError
 from ..concepts.recognition.recognizer import Recognizer
+from ..concepts.search import Search
 from ..concepts.steps.areas import area_bounds
-from ..concepts.tags import normalize_tag
 from ..state.graph.public import Snapshot
 from ..state.reader import GraphReader, Update
 
@@ -37,21 +38,27 @@ class View:
         return sorted(self.concepts, key=lambda tag: (-self.concepts[tag].users, tag))
 
     @cached_property
+    def listed(self) -> list[str]:
+        return [tag for tag in self.by_users if self.concepts[tag].is_listed]
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.concepts)
+
+    @cached_property
     def map_json(self) -> bytes:
         """All that the page draws before a concept is opened, kept small."""
-        concepts = ((tag, self.concepts[tag]) for tag in self.by_users)
+        concepts = ((tag, self.concepts[tag]) for tag in self.listed)
         marks = [
-            (tag, c.visual, round(p.lat, 5), round(p.lon, 5), p.users)
+            (tag, c.label or tag, c.visual, round(p.lat, 5), round(p.lon, 5), p.users)
             for tag, c in concepts
             for p in c.places
         ]
         return msgspec.json.encode({"areas": area_bounds(self.version.cuts), "marks": marks})
 
-    def search(self, text: str) -> list[str]:
-        """The tag itself, then those that begin with it, then those that hold it."""
-        wanted = normalize_tag(text)
-        found = [tag for tag in self.by_users if wanted in tag] if wanted else []
-        return sorted(found, key=lambda tag: (tag != wanted, not tag.startswith(wanted)))
+    def named(self, tag: str) -> dict[str, str]:
+        label, description = label_of(tag, self.concepts), describe(tag, self.concepts)
+        return {"tag": tag, "label": label, "description": description}
 
 
 class LiveGraph:

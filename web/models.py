@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from ..concepts.graph import Role
+
 
 class Place(BaseModel):
     lat: float
@@ -14,8 +16,18 @@ class Place(BaseModel):
     users: int
 
 
-class Summary(BaseModel):
+class Named(BaseModel):
     tag: str
+    label: str
+    description: str = Field(description="Its label, what it is and where it lies, as a phrase.")
+
+
+class Summary(Named):
+    role: Role
+    same_as: str | None = Field(description="The leader among the spellings of one thing.")
+    aliases: list[str]
+    kind: str | None
+    within: list[str] = Field(description="The names that contain it, the smallest first.")
     users: int
     photos: int
     geospatial: bool
@@ -46,14 +58,15 @@ class Concept(Summary):
     similarities: list[float] = Field(description="To each representative.")
     represents: list[str]
     related: list[Related]
+    evidence: dict[str, str] = Field(description="Why its label, role and so on are as they are.")
+    labels: dict[str, str] = Field(description="Of the other concepts that it names, bar noise.")
     places: list[Place]
     outlines: list[list[tuple[float, float]]] = Field(
         description="Each place's ellipse at two standard deviations, as (lat, lon)."
     )
 
 
-class Nearby(BaseModel):
-    tag: str
+class Nearby(Named):
     place: Place
     distance_m: float
 

@@ -72,4 +72,6 @@ def judge(row: dict[str, str], concepts: Mapping[str, Concept]) -> Iterator[Verd
 
 def words(label: str) -> list[str]:
     """Word breaks count. Case, accents and an apostrophe before a last s do not."""
-    return re.findall(r"[a-z0-9]+", re.sub(r"['`]s\b|\.", lambda m: m[0][1:], anyascii(label).lower()))
+    return re.findall(
+        r"[a-z0-9]+", re.sub(r"['`]s\b|\.", lambda m: m[0][1:], anyascii(label).lower())
+    )

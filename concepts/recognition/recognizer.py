@@ -21,7 +21,7 @@ from msgspec import Struct
 
 from ..globe import EARTH_RADIUS_M, Floats, Position, distance_between, to_points
 from ..graph import Concept, Place
-from ..method import CATEGORY_COUNT, Method
+from ..method import CATEGORY_COUNT, Thresholds
 
 Scorer = Literal["density", "paper"]
 
@@ -53,7 +53,7 @@ class Scores(NamedTuple):
 class Recognizer:
     """Building it costs the whole graph. A query is then a few passes over arrays."""
 
-    def __init__(self, concepts: Mapping[str, Concept], method: Method) -> None:
+    def __init__(self, concepts: Mapping[str, Concept], method: Thresholds) -> None:
         self.tags = sorted(tag for tag, concept in concepts.items() if concept.geospatial)
         self._concepts = [concepts[tag] for tag in self.tags]
         self._top = method.top_categories
@@ -82,15 +82,17 @@ class Recognizer:
         return index < len(self.tags) and (not with_photo or bool(self.is_visual[index]))
 
     def near(self, position: Position, metres: float) -> list[tuple[str, Place, float]]:
-        """Concepts with a place centred within that distance, and their nearest. Nearest first."""
+        """Listed concepts with a place centred within that distance, and the best of each."""
         (point,) = to_points(*np.array([position], float).T)
         distances = EARTH_RADIUS_M * np.arccos((point @ self._axes[2]).clip(-1, 1))
-        within = np.flatnonzero(distances <= metres)
-        nearest: dict[str, tuple[str, Place, float]] = {}
-        for index in within[np.argsort(distances[within], kind="stable")].tolist():
-            tag = self.tags[self._owner[index]]
-            nearest.setdefault(tag, (tag, self._places[index], round(float(distances[index]))))
-        return list(nearest.values())
+        within = np.flatnonzero(distances <= metres).tolist()
+        within.sort(key=lambda index: (500 + distances[index]) / self._places[index].users)
+        best: dict[str, tuple[str, Place, float]] = {}
+        for index in within:
+            if self._concepts[self._owner[index]].is_listed:
+                tag = self.tags[self._owner[index]]
+                best.setdefault(tag, (tag, self._places[index], round(float(distances[index]))))
+        return list(best.values())
 
     def score(self, categories: Sequence[int], position: Position | None, scorer: Scorer) -> Scores:
         shares = self._shares(categories) if categories else None

@@ -31,6 +31,13 @@ def user_cells(rows: Ints) -> Ints:
     return snapped[firsts]
 
 
+def middle_cells(rows: Ints) -> Ints:
+    """A (lat, lon) row for each user: the middle one of their rows from `user_cells`."""
+    _, first, counts = np.unique(rows[:, 0], return_index=True, return_counts=True)
+    middles: Ints = rows[first + counts // 2, 1:]
+    return middles
+
+
 def _centres(positions: Ints) -> Ints:
     cells: Ints = np.minimum(positions, _LAST) // CELL_MICRODEGREES
     return cells * CELL_MICRODEGREES + CELL_MICRODEGREES // 2

@@ -1,4 +1,4 @@
-"""Related concepts and step 3, kept current for the cost of what changed.
+"""Related concepts and the paper's step 3, kept current for the cost of what changed.
 
 representatives.py states the rules. A concept's representatives depend only on the features and
 parents of itself and its ancestors, so a change to either is passed down to the descendants.
@@ -58,7 +58,8 @@ class Links:
         if concept is None:
             others = list(self._partners.get(tag, ()))
             self.set_pairs(tag, others, [0] * len(others))
-        features = sum(1 << c for c in concept.categories) if concept and concept.visual else 0
+        has_edges = concept and concept.visual and self._method.edges == "paper"
+        features = sum(1 << c for c in concept.categories) if concept and has_edges else 0
         if features != self._features.get(tag, 0):
             self._features[tag] = features
             self._to_compare[tag].update(self._partners[tag])

@@ -17,7 +17,7 @@ from ..graph import Place
 from ..grouping import sort_key
 from ..method import Method
 from .areas import Ints
-from .cells import user_cells
+from .cells import middle_cells, user_cells
 
 # benchmarks/bandwidth.py compares these with other choices, on held-out users.
 BANDWIDTH_SCALE = 2.0
@@ -60,8 +60,7 @@ def choose_bandwidth(rows: Ints, method: Method) -> float:
     That is metres for a statue and hundreds of kilometres for a country. Unlike the tag's overall
     spread, it stays small for a name that two distant towns share. `rows` are from `user_cells`.
     """
-    _, first, counts = np.unique(rows[:, 0], return_index=True, return_counts=True)
-    middles = rows[first + counts // 2, 1:]
+    middles = middle_cells(rows)
     k = min(max(2, math.isqrt(len(middles))), len(middles) - 1)
     _, first, users = np.unique(sort_key(list(middles.T)), return_index=True, return_counts=True)
     points = to_points(*(middles[first].T / MICRODEGREES))

@@ -6,7 +6,7 @@ nothing is ever searched for. The owner starts a new table once much of it has b
 """
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +70,7 @@ class Sightings:
         """The distinct (user, lat, lon) of the tag's live photos, shape (n, 3)."""
         index = np.array(self._of(tag), np.int64)
         *columns, photos = (
-            _take(c, index) for c in (self._user, self._lat, self._lon, self._photos)
+            take(c, index) for c in (self._user, self._lat, self._lon, self._photos)
         )
         return np.stack(sum_by(columns, photos)[0], axis=-1)
 
@@ -79,6 +79,13 @@ class Sightings:
         numbers, _ = self._tags_of(np.array(self._of(tag), np.int64))
         numbers.sort()
         return {self.tags[n] for n in numbers[np.diff(numbers, prepend=-1) != 0].tolist()} - {tag}
+
+    def users_with(self, tag: str, is_asked: Callable[[Ints], Bools]) -> tuple[Ints, Ints]:
+        """Other tags' numbers, and how many of some users put each on one photo with this tag."""
+        index = np.array(self._of(tag), np.int64)
+        others, index = self._tags_of(index[is_asked(take(self._user, index))])
+        (others, _), _ = sum_by([others, take(self._user, index)], take(self._photos, index))
+        return np.unique(others[others != self._numbers[tag]], return_counts=True)
 
     def cuts(self, splits: int) -> Cuts:
         return find_cuts(_whole(self._lat), _whole(self._lon), _whole(self._photos), splits)
@@ -109,7 +116,7 @@ class Sightings:
             )
             for areas, sign in ((before, -1), (after, 1)):
                 columns = [tag, user[index], areas[index]]
-                (tags, users, where), _ = sum_by(columns, _take(self._photos, index))
+                (tags, users, where), _ = sum_by(columns, take(self._photos, index))
                 distinct, sums = sum_by([group[users], tags, where], np.full(len(tags), sign))
                 changes.append(np.stack([*distinct, sums]))
         *columns, signed = np.concatenate(changes, axis=1)
@@ -119,7 +126,7 @@ class Sightings:
     def _uses_to_recount(self, sightings: Ints, moved: Bools) -> tuple[Ints, Ints]:
         """(tag, sighting) for every (tag, user) with a moved sighting, and a harmless few more."""
         tag, index = self._tags_of(sightings)
-        slot = (tag << 32 | _take(self._user, index)) % _FILTER_SLOTS
+        slot = (tag << 32 | take(self._user, index)) % _FILTER_SLOTS
         wanted = np.zeros(_FILTER_SLOTS, bool)
         wanted[slot[moved[index]]] = True
         return tag[wanted[slot]], index[wanted[slot]]
@@ -129,12 +136,12 @@ class Sightings:
 
     def _tags_of(self, sightings: Ints) -> tuple[Ints, Ints]:
         """(tag, sighting) for each tag of these sightings."""
-        starts = _take(self._use_bounds, sightings)
-        lengths = _take(self._use_bounds, sightings + 1) - starts
-        return _take(self._uses, ranges(starts, lengths)), np.repeat(sightings, lengths)
+        starts = take(self._use_bounds, sightings)
+        lengths = take(self._use_bounds, sightings + 1) - starts
+        return take(self._uses, ranges(starts, lengths)), np.repeat(sightings, lengths)
 
 
-def _take(column: "array[int]", index: Ints) -> Ints:
+def take(column: "array[int]", index: Ints) -> Ints:
     """A copy: an array cannot grow while numpy has a view of it."""
     return np.asarray(column)[index].astype(np.int64)
 

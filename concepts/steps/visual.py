@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from ..method import Method
+from ..method import Thresholds
 
 
 def uniformity(categories: Mapping[int, int], classified: int) -> float:
@@ -10,7 +10,7 @@ def uniformity(categories: Mapping[int, int], classified: int) -> float:
     return max(categories.values(), default=0) / classified if classified else 0.0
 
 
-def features(categories: Mapping[int, int], method: Method) -> tuple[int, ...]:
+def features(categories: Mapping[int, int], method: Thresholds) -> tuple[int, ...]:
     """The M most frequent categories, most frequent first. A tie goes to the lower index."""
     top = method.top_categories
     least = min(sorted(categories.values())[-top:], default=0)
@@ -18,6 +18,6 @@ def features(categories: Mapping[int, int], method: Method) -> tuple[int, ...]:
     return tuple(category for _, category in ranked[:top])
 
 
-def similarity(ours: Collection[int], theirs: Collection[int], method: Method) -> float:
+def similarity(ours: Collection[int], theirs: Collection[int], method: Thresholds) -> float:
     """Shared categories over M: sv(p, q) for two concepts, and relevance for a photo and one."""
     return len(set(ours).intersection(theirs)) / method.top_categories

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ...concepts.graph import Concept, Graph
-from ...concepts.method import Method
+from ...concepts.method import Edges, Thresholds
 from ...concepts.steps.areas import Cuts
 
 # Fields of the graph's hash. No tag holds a "#", and one command reads them with any concepts.
@@ -25,7 +25,8 @@ class Version(Struct, frozen=True, kw_only=True):
     predecessor: str
     """The id of the version before, or "". A break in this chain means that Redis was restored."""
     published_at: float
-    method: Method
+    method: Thresholds
+    edges: Edges = "paper"
     model: str | None
     photos: int
     cuts: Cuts
@@ -33,7 +34,8 @@ class Version(Struct, frozen=True, kw_only=True):
     """For each "topic:partition", every event before this offset is in the version."""
     exact_cuts: bool
     exact_places: bool
-    """Cuts and places may trail while events flow. Everything else is exact for the cuts."""
+    exact_meanings: bool = False
+    """These may trail while events flow. Everything else is exact for the cuts."""
     heads: list[tuple[int, str]]
     rules: str
     """These two identify the shards' states and the settings that it was computed from."""

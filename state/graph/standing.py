@@ -18,13 +18,14 @@ class Standing(Struct, frozen=True):
     rules: str
     model: str | None
     exact_cuts: bool = True
-    exact_places: bool = True
+    exact_concepts: bool = True
+    """Their places and their meanings."""
     is_erasing: bool = False
 
     @classmethod
     def of_version(cls, version: Version) -> Self:
         heads = [Head(*head) for head in version.heads]
-        exactness = version.exact_cuts, version.exact_places
+        exactness = version.exact_cuts, version.exact_places and version.exact_meanings
         return cls(heads, version.offsets, version.rules, version.model, *exactness)
 
     @classmethod
@@ -51,7 +52,7 @@ class Differs(Flag):
     RULES = auto()
     MODEL = auto()
     CUTS = auto()
-    PLACES = auto()
+    CONCEPTS = auto()
     ERASURE = auto()
     """One has begun, and is not finished."""
 
@@ -68,7 +69,7 @@ def compare(version: Version | None, wanted: Standing) -> Differs:
         Differs.RULES: has.rules != wanted.rules,
         Differs.MODEL: has.model != wanted.model,
         Differs.CUTS: has.exact_cuts != wanted.exact_cuts,
-        Differs.PLACES: has.exact_places != wanted.exact_places,
+        Differs.CONCEPTS: has.exact_concepts != wanted.exact_concepts,
         Differs.ERASURE: has.is_erasing != wanted.is_erasing,
     }
     return Differs(sum(way.value for way, applies in ways.items() if applies))

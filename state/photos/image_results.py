@@ -14,8 +14,9 @@ from msgspec.structs import replace
 from ...concepts.events import Categories, ImageFailure
 from ..counters.entries import CLASSIFIED, Deltas
 from ..keys import PhotoKey
-from ..shard import PhotoChanges, Shard
+from ..shard import Shard
 from ..store import Store
+from .changes import PhotoChanges, photo_changes
 from .plan import Edit, Plan, new_token
 from .records import PHOTO_FIELD_PREFIX, Live, StoredPhoto, encode, split_tags
 
@@ -69,7 +70,7 @@ def _try_to_add(
                 plan.enqueue(key, record, _next_try(record, result.outcome, now))
             else:
                 deltas.fields[1][split_tags(record.tags)] += (CLASSIFIED, *record.categories)
-                log[user].append((record.lat, record.lon, record.tags, 0))
+                log[user] += photo_changes([record], [before.record])
     if values and shard.write(plan, deltas.entries(), values, log).verdict != "done":
         return None
     return photos

@@ -23,7 +23,7 @@ from ...concepts.events import (
     Upload,
 )
 from .precedence import Marker, carried_past, supersedes
-from .records import ANY_RUN, NO_RUN, Live, Record, Tombstone, Unclassified, UserPhotos
+from .records import ANY_RUN, NO_RUN, Live, Record, Tombstone, Unclassified, UserPhotos, unhidden
 
 _MOST_SKEW_MICROS = 24 * 3600 * 1_000_000
 """An erasure is not carried past a clock that is further ahead: it would bar the user for years."""
@@ -40,7 +40,7 @@ class Outcome(StrEnum):
 
 
 Input = Event | Marker
-"""A marker is merged into the user's: it comes from `erase`, or back from the ledger."""
+"""A marker is merged into the user's: it comes from `erase` or `ban`, or back from the ledger."""
 
 
 class Resolution:
@@ -62,12 +62,15 @@ class Resolution:
                     self.unapplied.append(event.stamp)
 
     def new_photos(self) -> list[Live]:
-        records = (self.changes.get(photo_id) for photo_id in self._new)
+        is_banned = self.marker and self.marker.is_banned
+        records = (self.changes.get(photo_id) for photo_id in (() if is_banned else self._new))
         return [record for record in records if isinstance(record, Live)]
 
     def _current(self, photo_id: str) -> Record | None:
         record = self.changes.get(photo_id) or self._stored.get(photo_id)
-        return None if record and self.marker and self.marker.covers(record.stamp) else record
+        if record is None or (self.marker and self.marker.covers(record.stamp)):
+            return None
+        return unhidden(record)
 
     def _all_current(self) -> dict[str, Record]:
         ids = self._stored.packed.keys() | self.changes.keys()
@@ -108,7 +111,7 @@ class Resolution:
         return Outcome.DELETED if isinstance(event, Delete) else Outcome.SKIPPED
 
     def _placed(self, stamp: Stamp, before: Record | None) -> Stamp:
-        if self.marker:
+        if self.marker and self.marker.stamps:
             if stamp.basis is Basis.SENT and isinstance(before, Live):
                 stamp = stamp._replace(basis=Basis.STREAM)  # an edit, which brings nothing back
             stamp = carried_past(stamp, self.marker.stamps)
@@ -140,7 +143,9 @@ class Resolution:
             categories = before.categories
         queued = Unclassified(event.user) if image and not categories else None
         tags = " ".join(photo.tags)
-        self.changes[event.id] = Live(stamp, photo.lat, photo.lon, tags, categories, image, queued)
+        self.changes[event.id] = Live(
+            stamp, photo.lat, photo.lon, tags, categories, image, queued, photo.spellings
+        )
 
 
 def _yields_to(event: Upload | Delete, before: Record | None) -> int:

@@ -37,7 +37,7 @@ class Plan(Struct, kw_only=True):
     advance: bool = False
     """Move the offsets to the ends of the spans."""
     swept: list[UserKey] = []
-    """Erased users who have nothing left to remove after this call."""
+    """Erased or banned users who have nothing left to change after this call."""
     token: str | None = None
     """The shard's new head and the edited users' new revision. With None, nothing below is written.
 

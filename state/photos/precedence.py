@@ -52,12 +52,18 @@ def carried_past(stamp: Stamp, others: Iterable[Stamp]) -> Stamp:
 
 
 class Marker(Struct, frozen=True, array_like=True, gc=False):
-    """All that stays of a user's erasures."""
+    """All that stays of a user's erasures, and whether they are banned."""
 
     stamps: tuple[Stamp, ...] = ()
     """The last dated erasure, the last undated one, and the last by offset on each partition."""
     digests: tuple[int, ...] | None = ()
     """Of the photos that undated erasures removed, sorted. None if those were too many to list."""
+    ban: tuple[int, bool] = (0, False)
+    """When a ban was last set or lifted, and which. The later counts."""
+
+    @property
+    def is_banned(self) -> bool:
+        return self.ban[1]
 
     def covers(self, stamp: Stamp) -> bool:
         return any(_erases(erasure, stamp) for erasure in self.stamps)
@@ -80,7 +86,7 @@ class Marker(Struct, frozen=True, array_like=True, gc=False):
         return self._with_digests(map(_digest, photo_ids))
 
     def merged(self, other: Self) -> Self:
-        marker = self._with_digests(other.digests)
+        marker = replace(self._with_digests(other.digests), ban=max(self.ban, other.ban))
         for stamp in other.stamps:
             marker = marker.with_erasure(stamp)
         return marker

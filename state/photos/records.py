@@ -1,4 +1,4 @@
-"""What is stored for a user: a record for each photo, and a marker if they were erased.
+"""What is stored for a user: a record for each photo, and a marker if they were erased or banned.
 
 Records are msgpack arrays, so the order of their fields is part of the store's format.
 """
@@ -47,10 +47,11 @@ class Live(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False, t
     categories: tuple[int, ...] = ()
     image: str = ""
     unclassified: Unclassified | None = None
+    spellings: str = ""
 
     @property
     def photo(self) -> Photo:
-        return Photo(self.lat, self.lon, split_tags(self.tags), self.categories)
+        return Photo(self.lat, self.lon, split_tags(self.tags), self.categories, self.spellings)
 
 
 class StoredPhoto(NamedTuple):
@@ -67,7 +68,22 @@ class Tombstone(Struct, frozen=True, array_like=True, gc=False, tag=1):
     yields_to: int
 
 
-Record = Live | Tombstone
+class Hidden(Struct, frozen=True, array_like=True, gc=False, tag=2):
+    """A photo of a banned user. It counts for nothing, and is whole when the ban is lifted."""
+
+    photo: Live
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.photo.stamp
+
+
+Record = Live | Tombstone | Hidden
+
+
+def unhidden(record: Record) -> Live | Tombstone:
+    return record.photo if isinstance(record, Hidden) else record
+
 
 encode = msgspec.msgpack.Encoder().encode
 decode: Callable[[bytes], Record] = msgspec.msgpack.Decoder(Record).decode

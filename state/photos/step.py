@@ -1,18 +1,18 @@
 """One atomic step of a batch on one shard: as many resolved changes as fit in a script call."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from ...concepts.steps.areas import Cuts
 from ..counters.entries import Deltas
-from ..facts import Erased, as_text
+from ..facts import Marked, as_text
 from ..keys import UserKey, photo_member
-from ..shard import PhotoChanges, Reply, Shard, cuts_to_text
+from ..shard import Reply, Shard, cuts_to_text
+from .changes import PhotoChanges, photo_changes
 from .lanes import lane_of, queue_member
 from .order import Resolution
 from .plan import Edit, Plan, new_token
 from .precedence import Marker
-from .records import MARKER_FIELD, PHOTO_FIELD_PREFIX, Live, Record, encode
+from .records import MARKER_FIELD, PHOTO_FIELD_PREFIX, Hidden, Live, Record, encode, unhidden
 from .users import User
 
 STEP_BYTES = 32 << 20
@@ -123,27 +123,35 @@ class Step:
         edit = Edit(key, erasing=unswept)
         self.plan.edits.append(edit)
         if staged.marker and staged.marker != staged.user.stored.marker:
-            self.plan.facts.append(as_text(Erased(key, staged.marker)))
-            self.plan.erases = True
+            self.plan.facts.append(as_text(Marked(key, staged.marker)))
+            self.plan.erases |= (
+                staged.marker.stamps != (staged.user.stored.marker or Marker()).stamps
+            )
             edit.put.append(MARKER_FIELD)
             self._values.append(encode(staged.marker))
         for photo_id, packed in staged.packed.items():
             (edit.put if packed else edit.drop).append(PHOTO_FIELD_PREFIX + photo_id)
             if packed:
                 self._values.append(packed)
-        gained = Counter((photo.lat, photo.lon, photo.tags) for photo in staged.added)
-        gained.subtract((photo.lat, photo.lon, photo.tags) for photo in staged.removed)
-        self._log[key] = [(*sighting, photos) for sighting, photos in gained.items()]
+        self._log[key] = photo_changes(staged.added, staged.removed)
 
 
 def _changes(user: User, resolution: Resolution) -> Iterator[tuple[str, Record | None]]:
-    """Each record to write, then each one that an erasure leaves to be removed."""
-    yield from resolution.changes.items()
+    """Each record to write, then each one that a new marker removes, hides or brings back."""
     marker = resolution.marker
+    for photo_id, record in resolution.changes.items():
+        yield photo_id, _under(marker, record) if marker else record
     if marker and marker != user.swept:
         for photo_id, record in user.stored.records():
-            if marker.covers(record.stamp) and photo_id not in resolution.changes:
-                yield photo_id, None
+            if photo_id not in resolution.changes:
+                wanted = None if marker.covers(record.stamp) else _under(marker, record)
+                if wanted != record:
+                    yield photo_id, wanted
+
+
+def _under(marker: Marker, record: Record) -> Record:
+    record = unhidden(record)
+    return Hidden(record) if marker.is_banned and isinstance(record, Live) else record
 
 
 def _looks_the_same(before: Live, after: Record | None) -> bool:

@@ -1,4 +1,4 @@
-"""What one user may ask for: all that is stored of them, or that it be erased."""
+"""All of one user at once: reading what is stored of them, erasing it, or banning them."""
 
 import time
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from ..keys import user_key
 from ..store import Store
 from .attachments import attached_to
 from .precedence import Marker
-from .records import Live, Record, UserPhotos
+from .records import Live, Record, UserPhotos, unhidden
 from .writer import Writer
 
 _LAST_LINE = 2**31 - 1
@@ -35,7 +35,7 @@ def read_user(store: Store, user: str) -> tuple[list[Kept], Marker | None]:
     for photo_id, record in sorted(stored.records(), key=lambda pair: pair[0]):
         has_image = isinstance(record, Live) and record.image
         attachments = attached_to(store, (key, photo_id)) if has_image else {}
-        kept.append(Kept(photo_id, record, attachments))
+        kept.append(Kept(photo_id, unhidden(record), attachments))
     return kept, stored.marker
 
 
@@ -53,7 +53,20 @@ def erase_user(store: Store, user: str, ends: Iterable[End] = ()) -> tuple[int, 
             last._replace(micros=now, line=max(last.line, _LAST_LINE), basis=Basis.STREAM)
         )
     Writer(store).mark({user_key(user): [marker]})
-    return now, sum(1 for _ in stored.live())
+    return now, _count(stored)
+
+
+def ban_user(store: Store, user: str, is_banned: bool) -> int:
+    """Set or lift a ban, whatever any clock says. Returns the number of their photos."""
+    stored = _photos_of(store, user)
+    last, _ = (stored.marker or Marker()).ban
+    marker = Marker(ban=(max(time.time_ns() // 1000, last + 1), is_banned))
+    Writer(store).mark({user_key(user): [marker]})
+    return _count(stored)
+
+
+def _count(stored: UserPhotos) -> int:
+    return sum(isinstance(unhidden(record), Live) for _, record in stored.records())
 
 
 def _photos_of(store: Store, user: str) -> UserPhotos:

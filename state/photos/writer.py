@@ -91,7 +91,7 @@ class Writer:
             batch.run.note()
 
     def mark(self, markers: Mapping[UserKey, Sequence[Marker]]) -> None:
-        """Erase all that the markers cover."""
+        """Erase all that the markers cover, and apply their bans."""
         batch = Batch()
         batch.events = dict(markers)
         self.write(batch)

@@ -13,7 +13,7 @@ from itertools import islice
 import msgspec
 
 from ...state.connection import Connection
-from ...state.facts import Bookmark, Erased, Fact, Facts, as_text, from_text
+from ...state.facts import Bookmark, Fact, Facts, Marked, as_text, from_text
 from ...state.keys import GraphKeys
 from ...state.photos.writer import Writer
 from ...state.store import Store
@@ -51,7 +51,7 @@ class Ledger:
         if connection.call("exists", keys.settings):
             return False
         end = self._end()
-        ours = (fact for fact in self._read(0, end) if not isinstance(fact, Erased))
+        ours = (fact for fact in self._read(0, end) if not isinstance(fact, Marked))
         Facts(connection, keys).add(ours, end.topic)
         return True
 
@@ -63,8 +63,8 @@ class Ledger:
         start = min(one.offset if one and one.topic == end.topic else 0 for one in bookmarks)
         unread = self._read(start, end)
         while some := list(islice(unread, _FACTS_AT_ONCE)):
-            store.facts.add((fact for fact in some if not isinstance(fact, Erased)), end.topic)
-            _erase(store, [fact for fact in some if isinstance(fact, Erased)], end.topic)
+            store.facts.add((fact for fact in some if not isinstance(fact, Marked)), end.topic)
+            _mark(store, [fact for fact in some if isinstance(fact, Marked)], end.topic)
         store.adopt_choices()
         for facts in slots:
             facts.set_bookmark(end)
@@ -96,10 +96,10 @@ class Ledger:
             producer.close(timeout=0)
 
 
-def _erase(store: Store, erasures: list[Erased], ledger: int) -> None:
+def _mark(store: Store, marks: list[Marked], ledger: int) -> None:
     markers = defaultdict(list)
-    for fact in erasures:
+    for fact in marks:
         markers[fact.user].append(fact.marker)
     Writer(store).mark(markers)
-    for fact in erasures:
+    for fact in marks:
         Facts(store.connection, store.shard_of(fact.user).keys).add([fact], ledger)

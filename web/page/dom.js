@@ -13,7 +13,7 @@ export const svg = (name, attributes, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
 
 export const href = (tag) => `#${encodeURIComponent(tag)}`;
-export const link = (tag) => html("a", { href: href(tag) }, tag);
+export const link = (tag, label = tag) => html("a", { href: href(tag) }, label);
 export const number = (value) => value.toLocaleString("en");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 

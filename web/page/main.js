@@ -40,9 +40,9 @@ function openFromAddress() {
       return { concept, content: panels.concept(concept) };
     });
   } else if (text) {
-    open(async () => ({ content: panels.results(text, await call("search", { q: text, limit: 50 })) }));
+    open(async () => ({ content: panels.results(text, await call("search", { q: text, limit: 50, ...map.focus })) }));
   } else {
-    open(async () => ({ content: panels.home(await call("concepts", { limit: 20 }), news) }));
+    open(async () => ({ content: panels.home(await call("concepts", { limit: 20, listed: true }), news) }));
   }
 }
 

@@ -38,7 +38,7 @@ export class GraphMap {
 
   show({ areas, marks }) {
     const isFirst = this.#marks.length === 0;
-    this.#marks = marks.map(([tag, visual, lat, lon, users]) => ({ tag, visual, lat, lon, users }));
+    this.#marks = marks.map(([tag, label, visual, lat, lon, users]) => ({ tag, label, visual, lat, lon, users }));
     this.#marks.sort((a, b) => b.users - a.users);
     this.#areas.clearLayers();
     for (const [south, west, north, east] of areas) {
@@ -56,6 +56,12 @@ export class GraphMap {
       L.polygon(outline, { color, weight: 2, smoothFactor: 0, fillOpacity: 0.12, interactive: false }).addTo(this.#ellipses);
     }
     if (fit && concept?.outlines.length) this.#fit(this.#ellipses.getBounds());
+  }
+
+  // Zoomed far out, the middle of the map says nothing of what is wanted.
+  get focus() {
+    const { lat, lng: lon } = this.#map.getCenter().wrap();
+    return this.#map.getZoom() >= 6 ? { lat, lon } : {};
   }
 
   showPin(position) {
@@ -81,7 +87,7 @@ export class GraphMap {
       const cell = `${Math.floor(x / 12)} ${Math.floor(y / 12)}`;
       if (cells.has(cell)) continue;
       cells.add(cell);
-      const box = L.bounds([x, y - 8], [x + 14 + 7 * mark.tag.length, y + 8]);
+      const box = L.bounds([x, y - 8], [x + 14 + 7 * mark.label.length, y + 8]);
       const hasRoom = labels.length < MOST_LABELS && !labels.some((other) => other.intersects(box));
       if (hasRoom) labels.push(box);
       this.#drawMark(mark, hasRoom);
@@ -92,7 +98,7 @@ export class GraphMap {
     const radius = Math.min(9, 2.5 + Math.log2(mark.users) / 1.5);
     const style = { radius, color: "#fff", weight: 1, fillOpacity: 0.85, bubblingMouseEvents: false };
     L.circleMarker(mark, { ...style, fillColor: mark.visual ? BOTH : LOCAL })
-      .bindTooltip(html("span", {}, mark.tag), { permanent, direction: "right", className: "label", opacity: 1 })
+      .bindTooltip(html("span", {}, mark.label), { permanent, direction: "right", className: "label", opacity: 1 })
       .on("click", () => (location.hash = href(mark.tag)))
       .addTo(this.#dots);
   }

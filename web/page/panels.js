@@ -10,8 +10,12 @@ const distance = (metres) => (metres < 1000 ? `${Math.round(metres)} m` : `${num
 
 export const problem = (error) => [html("p", { class: "error" }, error.message)];
 
-const listing = (concepts) =>
-  table(["concept", "kind", "users"], concepts.map((c) => [link(c.tag), kind(c), number(c.users)]));
+// A description is the label, and then what it is and where it lies.
+const about = (c) => c.description.slice(c.label.length + 2);
+const entry = (c) => [link(c.tag, c.label), about(c) && faint(about(c))];
+const listing = (concepts) => table(["concept", "users"], concepts.map((c) => [entry(c), number(c.users)]));
+const links = (words, tags, labels) =>
+  tags.length > 0 && html("p", {}, words, tags.flatMap((tag, i) => [i ? ", " : " ", link(tag, labels[tag])]));
 
 export const home = ({ concepts }, news) => [
   faint("Click a mark to open a concept, or anywhere else to see what is there."),
@@ -27,7 +31,12 @@ export const results = (text, { total, concepts }) => [
 ];
 
 export const concept = (c) => [
-  html("h2", {}, c.tag),
+  html("h2", {}, c.label),
+  c.kind && html("p", {}, c.kind[0].toUpperCase() + c.kind.slice(1)),
+  c.role === "noise" && faint(`This tag is left out of lists: ${c.evidence.role}.`),
+  links("In", c.within, c.labels),
+  links("Another name for", c.same_as ? [c.same_as] : [], c.labels),
+  links("Also tagged", c.aliases, c.labels),
   faint(`${kind(c)} · ${count(c.users, "user")} · ${count(c.photos, "photo")} · ${count(c.places.length, "place")}`),
   heading("Where"),
   html("p", {}, `Locality ${c.locality.toFixed(1)}. Users in each of the ${c.area_users.length} areas:`),
@@ -67,28 +76,29 @@ function bars(values) {
 
 // Those that it represents on the left; its representatives, and then related tags, on the right.
 function neighbourhood(c) {
-  const edges = new Set([...c.represents, ...c.representatives]);
+  const edges = new Set([...c.represents, ...c.representatives, ...c.aliases, c.same_as]);
   const right = c.representatives.slice(0, 8).map((tag, i) => ({ tag, note: ` ${c.similarities[i]}` }));
   const left = c.represents.slice(0, 10).map((tag) => ({ tag }));
-  for (const { tag } of c.related.filter(({ tag }) => !edges.has(tag))) {
+  for (const { tag } of c.related.filter(({ tag }) => !edges.has(tag) && tag in c.labels)) {
     (left.length < right.length ? left : right).push({ tag, related: true });
   }
   if (left.length + right.length === 0) return faint("It shares no photos with another concept.");
   const height = 22 * Math.max(left.length, right.length, 2);
   const side = (nodes, sign) => nodes.map(({ tag, note, related }, row) => {
+    const label = c.labels[tag] ?? tag;
     const [x, y] = [sign * 52, (height * (row + 0.5)) / nodes.length - height / 2];
     const ends = sign < 0 ? { x1: x, y1: y, x2: x * 0.2, y2: y * 0.2 } : { x1: 0, y1: 0, x2: x, y2: y };
     return svg("g", {},
       svg("line", { ...ends, ...(related ? { class: "related" } : { "marker-end": "url(#arrow)" }) }),
       svg("a", { href: href(tag) }, svg("text", { x: x + sign * 6, y, "text-anchor": sign < 0 ? "end" : "start" },
-        svg("title", {}, tag), (tag.length > 17 ? `${tag.slice(0, 16)}…` : tag) + (note ?? ""))));
+        svg("title", {}, label), (label.length > 17 ? `${label.slice(0, 16)}…` : label) + (note ?? ""))));
   });
   const arrow = svg("marker", { id: "arrow", viewBox: "0 0 6 6", refX: 5, refY: 3, markerWidth: 5, markerHeight: 5, orient: "auto" },
     svg("path", { d: "M0 0L6 3L0 6z" }));
   const more = c.represents.length - 10;
   return [
     svg("svg", { class: "neighbourhood", viewBox: `-184 ${-height / 2} 368 ${height}` },
-      arrow, side(left, -1), side(right, 1), svg("circle", { r: 6 }, svg("title", {}, c.tag))),
+      arrow, side(left, -1), side(right, 1), svg("circle", { r: 6 }, svg("title", {}, c.label))),
     faint(`An arrow means “looks like”, and dashes “tagged together”.${more > 0 ? ` It represents ${more} more.` : ""}`),
   ];
 }

@@ -1,36 +1,44 @@
 import click
 
+from ....concepts.blocklist import WILDCARD, Blocklist, normalize_pattern
 from ....concepts.errors import PlacegraphError
-from ....concepts.tags import normalize_tag
 from ....refresh.loop import settle
+from ....state.graph.published import read_snapshot
+from ....state.store import Store
 from ...changing import changed_store
-from ...output import Progress, print_json
+from ...output import Progress, note, plural, print_json
 from ...settings import Group, Settings, json_flag, with_settings
+
+_MOST_NAMED = 20
 
 
 @click.command(short_help="Keep tags from ever being published.")
 @click.argument("tags", metavar="[TAG]...", nargs=-1)
-@click.option("--remove", is_flag=True, help="Take these tags off the list.")
+@click.option("--remove", is_flag=True, help="Take these off the list.")
 @json_flag
 @with_settings(Group.KAFKA)
 def block(settings: Settings, tags: tuple[str, ...], remove: bool, as_json: bool) -> None:
     """Keep tags from ever being published, and print the block list.
 
-    It returns once a version without them is out. Their photos still count for other tags.
+    A * stands for any letters. It returns once a version without them is out. Their photos still
+    count for other tags.
 
     \b
     placegraph block "Jane Doe" nsfw
+    placegraph block "buy*pills*"
     placegraph block --remove nsfw
     """
     for text in tags:
-        if not normalize_tag(text):
-            raise PlacegraphError(f"{text!r} is not a tag. Nothing was changed.")
+        if not normalize_pattern(text):
+            raise PlacegraphError(f"{text!r} is not a tag or a pattern. Nothing was changed.")
     # A tag as published may not be its own normal form, so that spelling counts too.
-    spellings = {*map(normalize_tag, tags)}
+    entries = {*map(normalize_pattern, tags)}
     with changed_store(settings) as store:
         if tags:
-            spellings |= {text for text in tags if store.counts(text).photos}
-            store.change_blocked(**{"remove" if remove else "add": spellings})
+            entries |= {text for text in tags if store.counts(text).photos}
+            if not remove:
+                _note_matches(store, Blocklist([one for one in entries if WILDCARD in one]))
+            store.change_blocked(**{"remove" if remove else "add": entries})
             with Progress("Republishing"):
                 settle(store)
         blocked = sorted(store.settings.blocked)
@@ -38,3 +46,11 @@ def block(settings: Settings, tags: tuple[str, ...], remove: bool, as_json: bool
         print_json(blocked)
     else:
         click.echo("\n".join(blocked) or "No tag is blocked.")
+
+
+def _note_matches(store: Store, patterns: Blocklist) -> None:
+    """A pattern may catch more than was meant."""
+    if patterns.entries and (snapshot := read_snapshot(store)):
+        matched = [tag for tag in snapshot.concepts if tag in patterns]
+        named = ", ".join(matched[:_MOST_NAMED]) + ", …" * (len(matched) > _MOST_NAMED)
+        note(f"This retires {plural(len(matched), 'concept')}{': ' if matched else '.'}{named}")

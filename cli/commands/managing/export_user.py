@@ -5,8 +5,8 @@ import click
 from msgspec.structs import asdict
 
 from ....concepts.events import FILE_PARTITION, Basis, Stamp
+from ....concepts.tags import SPELLING_GAP
 from ....inference.images.fetch import without_secrets
-from ....state.photos.precedence import Marker
 from ....state.photos.records import Live, split_tags
 from ....state.photos.user_data import Kept, read_user
 from ...output import print_json
@@ -39,7 +39,8 @@ def export_user(settings: Settings, user: str) -> None:
                 for one in kept
                 if not isinstance(one.record, Live)
             ],
-            "erased": marker and _erasure(marker),
+            "erased": _arrival(max(marker.stamps)) if marker and marker.stamps else None,
+            "banned": bool(marker and marker.is_banned),
         }
     )
 
@@ -51,16 +52,13 @@ def _photo(kept: Kept, record: Live) -> dict[str, Any]:
         "lat": lat,
         "lon": lon,
         "tags": split_tags(record.tags),
+        "spellings": list(filter(None, record.spellings.split(SPELLING_GAP))),
         "categories": record.categories,
         "image": without_secrets(record.image) or None,
         **_arrival(record.stamp),
         "unclassified": record.unclassified and asdict(record.unclassified),
         "attachments": kept.attachments,
     }
-
-
-def _erasure(marker: Marker) -> dict[str, Any]:
-    return _arrival(max(marker.stamps))
 
 
 def _arrival(stamp: Stamp) -> dict[str, Any]:

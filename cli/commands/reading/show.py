@@ -3,6 +3,7 @@ import math
 import click
 from msgspec.structs import asdict
 
+from ....concepts.descriptions import describe
 from ....concepts.errors import PlacegraphError
 from ....concepts.graph import Concept, Counts, Place, Requirement, judge, requirements
 from ....concepts.tags import normalize_tag
@@ -14,7 +15,8 @@ from ...settings import Settings, json_flag, with_settings
 from ...stores import opened_store
 
 _PLACES_SHOWN = 5
-_LINKS = ("representatives", "similarities", "represents", "related", "places")
+_JUDGED = {"users", "photos", "area_users", "locality", "geospatial", "classified", "uniformity"}
+_JUDGED |= {"visual", "categories"}
 
 
 @click.command(short_help="Show one tag's evidence.")
@@ -32,15 +34,19 @@ def show(settings: Settings, tag: str, as_json: bool) -> None:
         reader = GraphReader(store.connection.client, store.prefix)
         snapshot, entropy = reader.snapshot(), reader.entropy(tag)
     published = snapshot.concepts.get(tag) if snapshot else None
-    is_blocked = tag in store.settings.blocked
+    is_blocked = tag in store.settings.blocklist
     needs = requirements(counts, store.method)
     concept = judge(counts, store.method)
     if as_json:
-        links = {name: getattr(published, name, ()) for name in _LINKS}
+        judged = {name: getattr(concept, name) for name in _JUDGED}
+        fields = asdict(published) | judged if published else asdict(concept) | {"role": None}
         state = {"published": published is not None, "blocked": is_blocked, "entropy": entropy}
-        print_json({"tag": tag, **state, **asdict(concept), **links, "requirements": needs})
+        print_json({"tag": tag, **state, **fields, "requirements": needs})
         return
     click.echo(f"{tag}: {plural(counts.users, 'user')}, {plural(counts.photos, 'photo')}")
+    if snapshot and published:
+        click.echo(describe(tag, snapshot.concepts) + "\n")
+        print_table(_meaning(published))
     for kind, theirs in needs.items():
         click.echo(f"\n{kind.capitalize()}: {'yes' if getattr(concept, kind) else 'no'}")
         rows = list(map(_describe_need, theirs))
@@ -62,6 +68,23 @@ def _find(store: Store, text: str) -> tuple[str, Counts]:
         if (counts := store.counts(candidate)).photos:
             return candidate, counts
     raise PlacegraphError(f"No live photo has the tag {tag!r}.")
+
+
+def _meaning(concept: Concept) -> list[tuple[str, str]]:
+    fields = {
+        "label": ("Label", concept.label),
+        "role": ("Role", concept.role),
+        "same_as": ("Same as", concept.same_as),
+        "aliases": ("Aliases", ", ".join(concept.aliases)),
+        "kind": ("Kind", concept.kind),
+        "within": ("Within", ", ".join(concept.within)),
+        "representatives": ("Represented by", ", ".join(concept.representatives)),
+    }
+    return [
+        (name, f"{value}  ({concept.evidence[field]})" if field in concept.evidence else value)
+        for field, (name, value) in fields.items()
+        if value
+    ]
 
 
 def _describe_need(need: Requirement) -> tuple[str, str, str]:
@@ -93,7 +116,6 @@ def _details(
             ("Published", "no: it is blocked" if is_blocked else "not yet" if due else "no"),
         ]
     links = {
-        "Represented by": published.representatives,
         "Represents": published.represents,
         "Tagged with": [f"{other.tag} ({other.users})" for other in published.related],
     }

@@ -1,0 +1,1 @@
+"""What concepts mean: their labels, roles, aliases, kinds, containers and likenesses."""

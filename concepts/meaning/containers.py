@@ -1,0 +1,112 @@
+"""Which names contain a name?
+
+Users who write two names together show that one applies where the other is. Which is the larger is
+judged from where their users are, their kinds, and how well known their words are. A container
+always comes earlier in the order of size, so there are no cycles.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from math import sqrt
+
+from ..words.terms import QUARTERS
+from .entry import Entries, Entry, leading_names
+from .territories import WIDE_KM
+
+_FAMOUS_KM, _COMPASS_KM = 45.0, 700.0
+_TERRITORY_SHARE, _OTHER_SHARE, _IMPLIED_SHARE = 0.08, 0.2, 0.7
+_NATURE_SHARE, _INSIDE_SHARE, _NEAR_SHARE = 0.35, 0.6, 0.4
+
+Shares = dict[Entry, float]
+"""The share of a name's users who write it with each other name, in any spellings."""
+
+
+def assign_containers(entries: Entries) -> Iterator[None]:
+    names = leading_names(entries)
+    shares, sizes = {}, {}
+    for entry in names:
+        shares[entry], sizes[entry] = _written_with(entry, entries), _size_km(entry)
+        yield
+    for entry in reversed(names):
+        # What nearly everybody writes with a name, and more write without it, is the larger.
+        for other, share in shares[entry].items() if entry.kind else ():
+            is_of_any_size = not other.kind or other.is_a("island")
+            if share >= _IMPLIED_SHARE and is_of_any_size and other.users >= 1.1 * entry.users:
+                sizes[other] = max(sizes[other], 1.01 * sizes[entry])
+    ranks: dict[Entry, int] = {}
+    for entry in sorted(names, key=sizes.__getitem__, reverse=True):
+        larger = {other: share for other, share in shares[entry].items() if other in ranks}
+        # A town beside a park is written with the state far more often than with the park.
+        least = max(larger.values(), default=0) * (0.4 if entry.kind else 0.6)
+        for other in sorted(larger, key=ranks.__getitem__, reverse=True):
+            share = larger[other]
+            if (share >= least or other.is_a("county")) and _contains(other, entry, share, sizes):
+                entry.within = [other, *other.within]
+                entry.evidence["within"] = (
+                    f"{share:.0%} of its users write it with {other.tag}, which lies around it"
+                )
+                break
+        ranks[entry] = len(ranks)
+        yield
+
+
+def _written_with(entry: Entry, entries: Entries) -> Shares:
+    together: Counter[Entry] = Counter()
+    for one in entry.group:
+        theirs: dict[Entry, int] = {}
+        for tag in one.usage.commonest(_TERRITORY_SHARE / 2):
+            if (other := entries.get(tag)) and other.role == "name":
+                users, head = one.usage.companions[tag], other.head
+                theirs[head] = theirs[head] + users // 2 if head in theirs else users
+        together.update({other: min(users, one.usage.asked) for other, users in theirs.items()})
+    asked = sum(one.usage.asked for one in entry.group)
+    return {other: users / asked for other, users in together.items() if other is not entry}
+
+
+def _size_km(entry: Entry) -> float:
+    """Photos show only the part of a place that is visited, and a peak from far outside it."""
+    kind, spread, wording = entry.kind, entry.spread_km, entry.wording
+    if not kind:
+        if wording.plain[-1].removeprefix("mid") in QUARTERS:
+            return _COMPASS_KM + spread
+        return spread + _FAMOUS_KM * wording.is_famous
+    if kind.is_reserve or kind.km >= 20:
+        return kind.km + (spread / 4 if kind.km < 150 else spread)
+    is_named_for_the_famous = wording.is_famous and not wording.is_ordinary and spread > 5
+    if kind.km >= 3 and is_named_for_the_famous:  # as a great lake is
+        return _FAMOUS_KM + spread
+    return sqrt(kind.km * (spread if kind.is_area else min(spread, 4 * kind.km)))
+
+
+def _contains(other: Entry, entry: Entry, share: float, sizes: dict[Entry, float]) -> bool:
+    is_wider = other.spread_km >= 1.5 * entry.spread_km
+    if other.kind and (not other.kind.is_area or (other.kind is entry.kind and not is_wider)):
+        return False
+    is_nature = other.kind and not other.kind.is_territory and not other.is_a("island")
+    if is_nature and entry.kind and entry.kind.is_territory:
+        return False
+    ours, theirs = entry.usage.footprint, other.usage.footprint
+    is_wide = other.wording.is_famous and is_wider and other.spread_km >= WIDE_KM
+    if (other.kind and other.kind.is_territory) or (is_wide and 2 * other.users >= entry.users):
+        is_plausible = share >= _TERRITORY_SHARE
+    else:
+        is_bounded = not is_nature or (other.kind and other.kind.is_reserve)
+        is_plausible = (
+            share >= (_OTHER_SHARE if is_bounded else _NATURE_SHARE)
+            and other.users >= entry.users
+            and (bool(other.kind) or _may_be_an_area(other, entry, share))
+            and theirs.share_near(ours, sizes[other] + other.spread_km) >= _NEAR_SHARE
+        )
+    km = max(other.spread_km, min(sizes[other], 30)) / 2
+    return is_plausible and ours.share_near(theirs, km) >= _INSIDE_SHARE
+
+
+def _may_be_an_area(other: Entry, entry: Entry, share: float) -> bool:
+    """It has no kind, so it may as well be a neighbour, or something that is seen from here."""
+    ours, theirs = entry.usage.footprint, other.usage.footprint
+    if share >= _IMPLIED_SHARE:
+        return other.users >= entry.users * (1 if other.wording.is_famous else 1.5)
+    is_around = ours.km_to(theirs) <= 1.3 * theirs.core_km
+    return (
+        is_around and other.spread_km >= 1.5 * entry.spread_km and other.users >= 1.5 * entry.users
+    )

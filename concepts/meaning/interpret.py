@@ -1,0 +1,82 @@
+"""From every concept's usage to its meaning: the steps in order, and what they leave.
+
+Each step needs what those before it found out about all the concepts. They pause after each small
+piece of work, so that a refresher can spread them over its rounds.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..graph import Concept
+from ..method import Method
+from ..words.splitting import shown
+from .aliases import join_aliases
+from .containers import assign_containers
+from .entry import Entries, Entry
+from .kinds import assign_kinds, assign_kinds_by_position
+from .likeness import assign_representatives
+from .roles import assign_roles
+from .usage import Usage
+from .wording import Wording, wording_of
+
+Meaning = dict[str, Any]
+"""Fields of a Concept."""
+
+Worded = tuple[Usage, Wording]
+
+
+def with_meanings(
+    concepts: Mapping[str, Concept], usages: Mapping[str, Usage], method: Method
+) -> dict[str, Concept]:
+    worded = {tag: (usage, wording_of(tag, usage)) for tag, usage in usages.items()}
+    meanings = dict(filter(None, interpret(concepts, worded, method)))
+    return {tag: replace(concept, **meanings[tag]) for tag, concept in concepts.items()}
+
+
+def interpret(
+    concepts: Mapping[str, Concept], worded: Mapping[str, Worded], method: Method
+) -> Iterator[tuple[str, Meaning] | None]:
+    """None for each pause, and at the end each tag with its meaning."""
+    order = sorted(worded, key=lambda tag: (-worded[tag][0].users, tag))
+    entries: Entries = {tag: Entry(tag, concepts[tag], *worded[tag]) for tag in order}
+    yield from assign_roles(entries)
+    yield from join_aliases(entries)
+    yield from assign_kinds(entries)
+    yield from assign_containers(entries)
+    yield from assign_kinds_by_position(entries)
+    if method.edges != "paper":
+        yield from assign_representatives(entries, method)
+    for tag, entry in entries.items():
+        yield tag, _meaning(entry, method)
+
+
+def _meaning(entry: Entry, method: Method) -> Meaning:
+    """An alias is the same thing as its leader, so it has the same kind and lies in the same."""
+    head = entry.head
+    label, why = _label(entry)
+    shared = {name: head.evidence[name] for name in ("kind", "within") if name in head.evidence}
+    meaning: Meaning = {
+        "label": label,
+        "role": entry.role,
+        "same_as": entry.leader and entry.leader.tag,
+        "aliases": tuple(sorted(alias.tag for alias in entry.aliases)),
+        "kind": head.kind and head.kind.noun,
+        "within": tuple(other.tag for other in head.within),
+        "evidence": {"label": why, **entry.evidence, **shared},
+    }
+    if method.edges != "paper":
+        meaning["representatives"] = tags = tuple(sorted(entry.representatives))
+        meaning["similarities"] = tuple(entry.representatives[tag] for tag in tags)
+        meaning["represents"] = tuple(sorted(entry.represents))
+    return meaning
+
+
+def _label(entry: Entry) -> tuple[str, str]:
+    wording = entry.wording
+    if entry.usage.spelling:
+        text, users = entry.usage.spelling
+        return text, f"{users} users typed it so"
+    label = shown(wording.words, wording.languages, entry.role == "name")
+    return label, "it is split into the likeliest words" if wording.words[1:] else "it is one word"

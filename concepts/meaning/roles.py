@@ -1,0 +1,129 @@
+"""Is a concept a name, a thing or noise?
+
+The words say how local a name of that form would be, and the concept's use says whether it is.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from math import inf
+
+from ..graph import Role
+from ..words.apparatus import is_app
+from ..words.lexicon import ENGLISH, fold, is_demonym, is_ordinary, is_proper, singular
+from ..words.terms import ARTICLES, LINKING_WORDS, LIVING_THINGS, NEVER_ALONE, QUARTERS
+from .entry import Entries, Entry
+from .territories import as_in_an_address
+
+_FRAGMENT_SHARE, _RARE_FRAGMENT_SHARE, _FILTER_SHARE, _SORT_OF_SHARE = 0.55, 0.8, 0.9, 0.25
+_SIGHT_KM, _PARK_KM, _DISTRICT_KM, _REGION_KM, _COUNTRY_KM = 13.0, 20.0, 80.0, 600.0, 1500.0
+_LIVING_SHARE, _RARE_WORD = 0.45, 2.4
+_LATIN = re.compile(r"[a-z]{12,}(?:us|is|ii|um|ens|eri|[aeilt]a)|.*(?:aceae|idae)")
+
+Neighbours = dict[str, Counter[str]]
+"""For each word, those that stand beside it in a concept's tag, and the users of those tags."""
+
+
+def assign_roles(entries: Entries) -> Iterator[None]:
+    neighbours: Neighbours = defaultdict(Counter)
+    for entry in entries.values():
+        if len(entry.wording.words) > 1:
+            words = [fold(word) for word in entry.wording.words if word not in LINKING_WORDS]
+            for a, b in pairwise(words):
+                neighbours[a][b] += entry.usage.users
+                neighbours[b][a] += entry.usage.users
+            yield
+    for entry in entries.values():
+        entry.role, entry.evidence["role"] = _role(entry, entries, neighbours)
+        yield
+
+
+def _role(entry: Entry, entries: Entries, neighbours: Neighbours) -> tuple[Role, str]:
+    if why := _as_apparatus(entry):
+        return "noise", why
+    if why := as_in_an_address(entry, entries):
+        return "name", why
+    if why := _as_fragment(entry, neighbours):
+        return "noise", why
+    if why := _as_common_noun(entry):
+        return "thing", why
+    wording, footprint = entry.wording, entry.usage.footprint
+    words, most_km = _reach_of_a_name(entry)
+    km = footprint.core_km if wording.is_proper or wording.kind else footprint.extent_km
+    if km <= most_km:
+        return "name", f"{words}, and most of its users are within {km:,.1f} km"
+    return "thing", f"{words}, but it is used in many places" if most_km else words
+
+
+def _as_apparatus(entry: Entry) -> str | None:
+    if entry.wording.apparatus:
+        return f"it names {entry.wording.apparatus}"
+    for other in entry.usage.commonest(_FILTER_SHARE):
+        if is_app(other):  # a filter may have any name, and the app adds its own tag beside it
+            return f"{entry.of_its_users(entry.usage.companions[other])} have it from an app"
+    return None
+
+
+def _as_fragment(entry: Entry, neighbours: Neighbours) -> str | None:
+    """Those who type a name as separate tags hardly ever use one of its words alone."""
+    usage, wording = entry.usage, entry.wording
+    if entry.tag in NEVER_ALONE:
+        return "it is only ever a part of a name"
+    beside = neighbours.get(wording.plain[0]) or neighbours.get(fold(entry.tag))
+    if not beside or len(wording.plain) > 1 or not wording.core:
+        return None
+    partners = [
+        users
+        for other, users in usage.companions.items()
+        if 2 * beside[fold(other)] >= users  # the whole name is not rare beside its parts
+    ]
+    users = min(usage.asked, sum(partners[:1]) + sum(partners[1:]) / 2)
+    is_listed = wording.is_ordinary or wording.is_proper
+    if users >= usage.asked * (_FRAGMENT_SHARE if is_listed else _RARE_FRAGMENT_SHARE):
+        return f"about {entry.of_its_users(users)} write it with the rest of a longer name"
+    return None
+
+
+def _as_common_noun(entry: Entry) -> str | None:
+    wording, languages = entry.wording, entry.wording.languages
+    if wording.kind:
+        return None if wording.core or wording.words[0] in ARTICLES else "it is a common noun"
+    if not wording.is_proper and _LATIN.fullmatch(entry.tag):
+        return "it is formed like the name of a species"
+    if wording.is_proper and is_demonym(wording.plain[-1]):
+        return "it says where something is from"
+    for other in () if wording.is_famous else entry.usage.commonest(_LIVING_SHARE):
+        if singular(other, languages) in LIVING_THINGS:
+            return f"{entry.of_its_users(entry.usage.companions[other])} tag it as a living thing"
+    for other in entry.usage.commonest(_SORT_OF_SHARE) if len(wording.plain) > 1 else ():
+        is_head = singular(other, languages) == wording.plain[-1]
+        if is_head and is_ordinary(other, languages) and not is_proper(other, ENGLISH):
+            users = entry.of_its_users(entry.usage.companions[other])
+            return f"{users} also tag it with its last word"
+    return None
+
+
+def _reach_of_a_name(entry: Entry) -> tuple[str, float]:
+    """What its words suggest, and how widely it may be used if it is to count as a name."""
+    wording, footprint = entry.wording, entry.usage.footprint
+    if len(entry.tag) <= 2 or (len(entry.tag) == 3 and not wording.is_ordinary):
+        return "it is a short code", _COUNTRY_KM
+    if not wording.is_ordinary:
+        if wording.is_proper:
+            return "it holds a proper noun", inf
+        is_wide = entry.concept.geospatial and wording.fame >= _RARE_WORD
+        return "it is no ordinary word", _REGION_KM if is_wide else _DISTRICT_KM
+    if len(wording.words) == 1:
+        slack_km = 15 if wording.is_famous else 2
+        if wording.is_proper and footprint.extent_km <= 2.5 * footprint.core_km + slack_km:
+            return (
+                "it can be a proper noun",
+                _COUNTRY_KM if entry.concept.geospatial else _REGION_KM,
+            )
+        return "it is an ordinary word", 0
+    if wording.words[0] in QUARTERS or wording.is_proper:
+        return "it can be a proper noun", _REGION_KM
+    if wording.kind or wording.words[0] in ARTICLES:
+        return "it is formed like a name", max(_PARK_KM, wording.kind.km if wording.kind else 0)
+    return "its words are ordinary", _SIGHT_KM

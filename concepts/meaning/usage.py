@@ -1,0 +1,87 @@
+"""How a concept is used: all that its meaning may rest on.
+
+Each user counts once, however many photos they have. Only a sample of the users is asked, so a
+famous place costs little more than an obscure one. Positions are cells, as they are for places.
+"""
+
+import heapq
+import zlib
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from typing import TypeVar
+
+from msgspec import Struct
+
+from ..steps.areas import Ints
+from .footprints import Footprint
+
+SAMPLE_USERS = 200
+USER_WEIGHT = 1 << 20
+"""What one user's categories weigh in all. Whole numbers add up alike in any order."""
+
+LEAST_SPELLERS = 3
+"""No spelling is published on fewer users."""
+_ENOUGH_SPELLERS, _SPELLERS_ONE_IN = 20, 10
+
+COMPANIONS, _CATEGORIES = 80, 30
+
+K = TypeVar("K", int, str)
+
+
+class Usage(Struct, frozen=True, eq=False):
+    users: int
+    asked: int
+    """The users in the sample."""
+    companions: dict[str, int]
+    """Other tags, with those of the sample who put them on one photo with it. The most first."""
+    footprint: Footprint
+    looks: dict[int, float]
+    """Its commonest categories, and their shares of all its categories."""
+    lookers: int
+    """The users of the sample who have a classified photo."""
+    spelling: tuple[str, int] | None
+    """As most users typed it, and how many did."""
+
+    def commonest(self, least_share: float) -> Iterator[str]:
+        """The companions that at least this share of its users write."""
+        least = least_share * self.asked
+        return takewhile(lambda other: self.companions[other] >= least, self.companions)
+
+    def share(self, other: str) -> float:
+        return self.companions.get(other, 0) / self.asked
+
+
+def sample_rank(user: str) -> int:
+    """The sample is the SAMPLE_USERS of the lowest rank, and any who tie with the last."""
+    return zlib.crc32(user.encode())
+
+
+def summarise(
+    users: int,
+    cells: Ints,
+    companions: Mapping[str, int],
+    weights: Mapping[int, int],
+    lookers: int,
+    spellers: Mapping[str, int],
+) -> Usage:
+    """`cells` has a (lat, lon) row for each user of the sample: the middle one of theirs."""
+    return Usage(
+        users=users,
+        asked=len(cells),
+        companions={tag: companions[tag] for tag in _most(companions, COMPANIONS, least=2)},
+        footprint=Footprint(cells),
+        looks={c: weights[c] / (USER_WEIGHT * lookers) for c in _most(weights, _CATEGORIES)},
+        lookers=lookers,
+        spelling=usual_spelling(spellers, users),
+    )
+
+
+def usual_spelling(spellers: Mapping[str, int], users: int) -> tuple[str, int] | None:
+    """A few new accounts must not rename what many users know."""
+    least = max(LEAST_SPELLERS, min(_ENOUGH_SPELLERS, users // _SPELLERS_ONE_IN))
+    return next(((text, spellers[text]) for text in _most(spellers, 1, least)), None)
+
+
+def _most(counts: Mapping[K, int], many: int, least: int = 1) -> list[K]:
+    """Ties go to the lesser key."""
+    return [k for _, k in heapq.nsmallest(many, [(-n, k) for k, n in counts.items() if n >= least])]

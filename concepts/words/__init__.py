@@ -1,0 +1,1 @@
+"""What words are, whoever uses them: lexicons, generic terms, and splitting a squashed tag."""

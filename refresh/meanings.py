@@ -1,0 +1,134 @@
+"""The concepts' meanings, worked out again and again, a little in each round.
+
+A pass gathers the usage of the concepts that changed, interprets them all, and then replaces the
+meanings together, so those of one version never contradict each other. Three things do not wait for
+a pass: a new concept gets what its own usage says, a retired one is no longer named by any other,
+and a spelling goes as soon as too few of its users are left.
+"""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+
+from ..concepts.graph import Concept
+from ..concepts.meaning.interpret import Meaning, Worded, interpret
+from ..concepts.meaning.wording import wording_of
+from ..concepts.method import Method
+from .usages import Usages
+
+_LISTS = ("aliases", "within", "represents", "representatives")
+_STEPS_A_CHECK = 20
+
+
+class Meanings:
+    def __init__(self, usages: Usages, method: Method, progress: Callable[[], None]) -> None:
+        self.by_tag: dict[str, Meaning] = {}
+        self._usages = usages
+        self._method = method
+        self._progress = progress
+        self._worded: dict[str, Worded] = {}
+        self._stale: set[str] = set()
+        self._pass: Iterator[None] | None = None
+        self._is_due = False
+        self._named_by: dict[str, set[str]] = defaultdict(set)
+        self._withdrawn: set[str] = set()
+        """Since the pass took its copy of the concepts."""
+        self._changed: set[str] = set()
+
+    @property
+    def trail(self) -> bool:
+        return self._is_due or self._pass is not None
+
+    def note_change(self, tag: str) -> None:
+        self._stale.add(tag)
+        self._is_due = True
+
+    def check_spelling(self, tag: str) -> None:
+        """Call it when a tag has lost a photo."""
+        usage, _ = self._worded.get(tag, (None, None))
+        if usage and usage.spelling:
+            text, _ = self._usages.spelling(tag, usage.users) or (None, 0)
+            if text != usage.spelling[0]:
+                self.withdraw(tag)
+
+    def withdraw(self, tag: str) -> None:
+        self.by_tag.pop(tag, None)
+        self._worded.pop(tag, None)
+        self._withdrawn.add(tag)
+        self._is_due = True
+        self._unname(tag)
+
+    def update(self, concepts: Mapping[str, Concept], seconds: float) -> set[str]:
+        """Work for about so long. Returns the tags whose meanings changed. Each concept has one."""
+        deadline = time.monotonic() + seconds
+        while self.trail:
+            self._pass = self._pass or self._one_pass(concepts)
+            self._progress()
+            if next(self._pass, StopIteration) is StopIteration:
+                self._pass = None
+            if time.monotonic() >= deadline:
+                break
+        for tag in concepts.keys() - self.by_tag.keys():
+            self._progress()
+            own = {tag: self._worded[tag]} if tag in self._worded or self._gather(tag) else {}
+            found = dict(filter(None, interpret(concepts, own, self._method)))
+            self._set(tag, found.get(tag, {"label": tag}))
+        changed, self._changed = self._changed, set()
+        return changed
+
+    def _one_pass(self, concepts: Mapping[str, Concept]) -> Iterator[None]:
+        """`concepts` changes between its steps."""
+        stale, self._stale, self._is_due = self._stale, set(), False
+        for tag in stale:
+            if tag in concepts:
+                self._gather(tag)
+                yield
+        self._withdrawn.clear()
+        found = {}
+        steps = interpret(dict(concepts), dict(self._worded), self._method)
+        for number, result in enumerate(steps, 1):
+            if result and result[1] != self.by_tag.get(result[0]):
+                found[result[0]] = result[1]
+            if number % _STEPS_A_CHECK == 0:
+                yield
+        for tag in found.keys() - self._withdrawn:
+            self._set(tag, found[tag])
+        for tag in self._withdrawn:
+            self._unname(tag)
+
+    def _gather(self, tag: str) -> bool:
+        if usage := self._usages.of(tag):
+            self._worded[tag] = usage, wording_of(tag, usage)
+        return usage is not None
+
+    def _set(self, tag: str, meaning: Meaning) -> None:
+        self.by_tag[tag] = meaning
+        self._changed.add(tag)
+        words = _words(" ".join(meaning.get("evidence", {}).values()))
+        links = [meaning.get("same_as"), *(one for name in _LISTS for one in meaning.get(name, ()))]
+        for other in filter(None, [*links, *(word for word in words if word in self._worded)]):
+            self._named_by[other].add(tag)
+
+    def _unname(self, gone: str) -> None:
+        for tag in self._named_by.pop(gone, set()) & self.by_tag.keys():
+            self.by_tag[tag] = _without(gone, self.by_tag[tag])
+            self._changed.add(tag)
+
+
+def _without(gone: str, meaning: Meaning) -> Meaning:
+    left = dict(meaning)
+    for name in meaning.keys() & _LISTS:
+        left[name] = tuple(tag for tag in meaning[name] if tag != gone)
+    if "similarities" in meaning:
+        edges = zip(meaning["representatives"], meaning["similarities"], strict=True)
+        left["similarities"] = tuple(likeness for tag, likeness in edges if tag != gone)
+    if meaning.get("same_as") == gone:
+        left["same_as"] = None
+    reasons = meaning.get("evidence", {}).items()
+    left["evidence"] = {name: why for name, why in reasons if gone not in _words(why)}
+    return left
+
+
+def _words(text: str) -> list[str]:
+    return re.split(r"[ ,;]+", text)
