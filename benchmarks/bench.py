@@ -1,8 +1,9 @@
-"""`make bench`: the figures of docs/performance.md and docs/suggesting.md. It needs Linux."""
+"""`make bench`: the figures of the docs. It needs Linux."""
 
 import argparse
 from pathlib import Path
 
+from meaning import quality
 from placegraph.cli.main import collect_garbage_rarely
 from speed import first_run, heavy_user, images, parks, shape, stage, year
 from suggestion import entropy, landmarks, tagging
@@ -17,11 +18,14 @@ PARTS = {
     "stage": stage.run,
     "image-memory": stage.run_memory,
     "first-run": first_run.run,
+    "meaning": quality.run,
+    "meaning-tuning": quality.run_tuning,
+    "planted": quality.run_planted,
     "tagging": tagging.run,
     "landmarks": landmarks.run,
     "entropy": entropy.run,
 }
-GENERATED = {"year", "shards", "heavy-user", "image-memory", "first-run"}
+GENERATED = {"year", "planted", "shards", "heavy-user", "image-memory", "first-run"}
 
 parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")

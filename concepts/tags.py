@@ -8,6 +8,7 @@ from functools import lru_cache
 from .contacts import holds_contact
 
 _MACHINE_TAG = re.compile(r"[A-Za-z]\w*:[A-Za-z]\w*=", re.ASCII)
+_STANDS_FOR_A_SPACE = re.compile(r"_|(?<=\w)\+(?=\w)")
 _JOINERS = "\u200c\u200d"  # invisible, yet part of Persian and Indic spelling
 
 SPELLING_GAP = "\t"
@@ -48,7 +49,7 @@ def spellings_of(tags: Sequence[str], texts: Iterable[str]) -> str:
 @lru_cache(maxsize=1 << 16)
 def _spelling(text: str, tag: str) -> str:
     """It begins with a letter or number, so no spreadsheet runs it. "" if it adds nothing."""
-    words = unicodedata.normalize("NFC", text).replace("_", " ").split()
+    words = _STANDS_FOR_A_SPACE.sub(" ", unicodedata.normalize("NFC", text)).split()
     shown = "".join(char for char in " ".join(words) if char.isprintable() or char in _JOINERS)
     spelling = re.sub(r"^\W+", "", shown).strip()
     return "" if spelling == tag or len(spelling.encode()) > 2 * len(tag.encode()) + 4 else spelling

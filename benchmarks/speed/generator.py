@@ -37,11 +37,11 @@ class Zipf:
     """Draws the item of rank r in proportion to (r + shift) ** -power."""
 
     def __init__(self, items: list[Any], power: float, shift: float = 1) -> None:
-        self._items = items
+        self.items = items
         self._sums = list(accumulate((rank + shift) ** -power for rank in range(len(items))))
 
     def draw(self, random: Random) -> Any:
-        return self._items[bisect(self._sums, random.random() * self._sums[-1])]
+        return self.items[bisect(self._sums, random.random() * self._sums[-1])]
 
 
 class User(NamedTuple):
@@ -106,6 +106,11 @@ class Year:
             outings.append(self._outing(user, most=count))
             count -= len(outings[-1])
         return self._in_bursts(outings)
+
+    def themes_of_spots(self) -> dict[str, list[str]]:
+        """For each spot's own name, the words of its theme, the commonest first."""
+        spots = (spot for region in self._regions.items for spot in region.items)
+        return {spot.names[2]: self._themed[spot.theme].items for spot in spots}
 
     def _in_bursts(self, outings: list[list[Shot]]) -> Iterator[Upload]:
         random, timed, count = self._random, [], sum(map(len, outings))

@@ -74,9 +74,12 @@ def _meaning(entry: Entry, method: Method) -> Meaning:
 
 
 def _label(entry: Entry) -> tuple[str, str]:
-    wording = entry.wording
+    wording, is_name = entry.wording, entry.role == "name"
+    label = shown(wording.words, wording.languages, is_name)
     if entry.usage.spelling:
         text, users = entry.usage.spelling
-        return text, f"{users} users typed it so"
-    label = shown(wording.words, wording.languages, entry.role == "name")
-    return label, "it is split into the likeliest words" if wording.words[1:] else "it is one word"
+        if is_name and text.islower():  # some sites keep no capitals
+            text = shown(tuple(text.split()), wording.languages, is_name)
+        if text not in (label, label.replace(" ", "")):  # a hashtag can have no spaces
+            return text, f"{users} users typed it so"
+    return label, "those are its likeliest words" if wording.words[1:] else "it is one word"

@@ -39,7 +39,7 @@ def assign_kinds_by_position(entries: Entries) -> Iterator[None]:
 
 
 def _as_a_town(entry: Entry, entries: Entries) -> Verdict | None:
-    is_larger = entry.wording.kind and entry.wording.kind.km >= 20
+    is_larger = (kind := entry.wording.kind) and (kind.km >= 20 or kind.is_reserve)
     why = None if is_larger else as_in_an_address(entry, entries)
     return (KINDS["town"], why) if why else None
 

@@ -3,6 +3,9 @@
 No list of them is used. Each is known by some mark in how it is written, or gets no kind.
 """
 
+from itertools import islice
+from math import sqrt
+
 from ..words.lexicon import common_demonym, is_ordinary
 from ..words.terms import KINDS, QUARTERS, Kind, terms_in
 from .entry import Entries, Entry
@@ -12,7 +15,7 @@ Verdict = tuple[Kind, str]
 
 WIDE_KM = 60.0
 
-_REGION_SHARE, _COUNTRY_SHARE, _LEAST_USERS = 0.85, 0.42, 8
+_COUNTRY_SHARE, _BOTH_SHARES, _LEAST_USERS = 0.3, 1.12, 8
 _CITY_KM, _CONTINENT_KM = 35.0, 1200.0
 _OF_A_TOWN = {"street", "square", "church", "cathedral", "basilica", "tower", "station"}
 _OF_A_TOWN |= {"theatre", "museum", "market"}
@@ -25,18 +28,21 @@ def as_in_an_address(entry: Entry, entries: Entries) -> str | None:
     The country is then on photos from everywhere, and so is no concept.
     """
     usage, languages = entry.usage, entry.wording.languages
-    common = list(usage.commonest(_COUNTRY_SHARE))[:2]
     is_of_a_town = usage.footprint.core_km <= 30 and usage.footprint.extent_km > 0.3
-    if len(common) < 2 or usage.asked < _LEAST_USERS or not is_of_a_town:
+    if usage.asked < _LEAST_USERS or not is_of_a_town:
         return None
-    tag, country = common if common[0] in entries else reversed(common)
-    if tag not in entries or country in entries or usage.share(tag) < _REGION_SHARE:
+    common = list(islice(usage.commonest(_COUNTRY_SHARE), 3))
+    region = next((entries[tag] for tag in common if tag in entries), None)
+    country = next((tag for tag in common if tag not in entries and len(tag) > 3), None)
+    if not (region and country) or country in terms_in(languages):
         return None
-    region = entries[tag]
     is_region = region.wording.is_famous and not region.wording.is_ordinary
-    is_word = country in terms_in(languages) or is_ordinary(country, languages)
-    if is_region and region.usage.users >= 2 * usage.users and len(country) > 3 and not is_word:
-        return f"it is written as in an address, with {tag} and more"
+    # A few users can reach any share by chance.
+    shares = usage.share(region.tag) + usage.share(country) - 0.7 / sqrt(usage.asked)
+    least = _BOTH_SHARES + 0.2 * bool(entry.wording.kind and entry.wording.core)
+    is_habit = shares >= least and region.usage.users >= 2 * usage.users
+    if is_region and is_habit and not is_ordinary(country, languages):
+        return f"it is written as in an address, with {region.tag} and more"
     return None
 
 

@@ -5,6 +5,7 @@ The likeliest split wins. A cost is about the negative log10 of a word's probabi
 
 import re
 from functools import lru_cache
+from math import inf
 
 from ..words.lexicon import (
     ENGLISH,
@@ -24,7 +25,7 @@ _LONGEST = 60
 """A longer tag is left whole."""
 _SURE_WORD = 3.1
 _LINKING_WORD = _TERM = 2.6
-_NUMBER, _COMMONEST_WORD, _RAREST_WORD = 3.0, 3.5, 7.2
+_ELIDED_WORD, _NUMBER, _COMMONEST_WORD, _RAREST_WORD = 1.5, 3.0, 3.5, 7.2
 _UNKNOWN_WORD, _UNKNOWN_LETTER = 4.6, 0.9
 _LOCAL_TAG, _LOCAL_TAG_SAVES = 6.0, 1.0
 _LEAST_ZIPF_BY_LENGTH = {1: 9.0, 2: 9.0, 3: 4.1}  # the lists are full of short scraps
@@ -60,7 +61,9 @@ def split(tag: str, languages: Languages, local_tags: frozenset[str] = frozenset
 
 def _cost(word: str, languages: Languages, previous: str, next_letter: str) -> float:
     """A name is no sentence: its little words are few, and never come last."""
-    if word in linking_words(languages) or (next_letter in _VOWELS and _elides(word, languages)):
+    if next_letter in _VOWELS and _elides(word, languages):
+        return _ELIDED_WORD if previous in ("de", "a") else _LINKING_WORD + 1
+    if word in linking_words(languages):
         if next_letter and (previous or word in ARTICLES):
             return _LINKING_WORD + (word in ARTICLES and word != "the")
     elif word[0].isdigit() and _DIGITS.fullmatch(word):
@@ -85,6 +88,8 @@ def _listed_cost(word: str, language: str, zipf: float) -> float:
     """A long word that is in no dictionary is often a hashtag, which was squashed too."""
     if zipf > 4 or lemma(word, language) or is_proper(word, language):
         return min(_RAREST_WORD, max(_COMMONEST_WORD, 9 - zipf)) - 0.8 * (len(word) >= 7)
+    if not zipf:
+        return inf
     return 9.8 - zipf + 2 * max(0, 2.3 - zipf) + 0.2 * max(0, len(word) - 6)
 
 

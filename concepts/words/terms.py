@@ -45,11 +45,11 @@ SHORT_FORMS = {
 }
 ARTICLES = _words("the le la les l el los las il")
 _LINKING = {
-    "en": "the of and upon de del el la los las",
+    "en": "the of and upon de el la los las",
     "fr": "le les du des et sur au aux en",
     "de": "der am im von",
-    "es": "y",
-    "it": "il di della dei delle",
+    "es": "y del",
+    "it": "il di del della dei delle",
     "pt": "da do dos das",
     "nl": "van het",
 }

@@ -11,6 +11,7 @@ from placegraph.concepts.steps.cells import CELL_MICRODEGREES
 from placegraph.concepts.steps.visual import similarity
 from placegraph.state.graph.published import read_snapshot
 from support.events import parse_rows
+from support.meanings import assert_meanings_agree
 
 from .workload import SENTINEL_USERS, SENTINELS
 
@@ -36,7 +37,8 @@ class Reader(threading.Thread):
         version, concepts = snapshot.version, snapshot.concepts
         self.versions.add(version.id)
         self._check_offsets(version)
-        for tag, representative in snapshot.graph.edges:
+        assert_meanings_agree(concepts)
+        for tag, representative in snapshot.graph.edges if version.edges == "paper" else ():
             ends = concepts[tag], concepts[representative]
             assert similarity(*(end.categories for end in ends), version.method) >= 0.5, tag
         for tag in SENTINELS:

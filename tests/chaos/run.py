@@ -95,6 +95,7 @@ class Run(ExitStack):
     def _start_worker(self, role="all"):
         arguments = ["--triton-url", self.triton.address, "--image-root", self.image_root]
         arguments += ["--shards", 16 if self.setup.cluster else 2, "--role", role]
+        arguments += ["--edges", "paper" if self.setup.cluster else "things"]
         self.workers.append(self.stream.cli.start_worker(*arguments, program=MORTAL, wait=False))
         self.workers[-1].role = role
 

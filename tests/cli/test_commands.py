@@ -128,3 +128,22 @@ def test_send_check_needs_no_kafka_and_names_each_bad_row(tmp_path):
     assert done.stdout.startswith(
         "3 rows: 1 valid, 1 to be skipped (no position or no tags), 1 rejected"
     )
+
+
+def test_patterns_bans_and_evidence(cli):
+    spam = [row(f"new{n}", tags=["BuyCheapPills"], lat=51.5055, lon=-0.0754) for n in range(5)]
+    cli.run("ingest", cli.file([*Sample(with_photos=False).uploads, *spam]))
+    shown = cli.run("show", "towerbridge").stdout
+    assert "Tower Bridge, a bridge" in shown
+    assert "towerbridge has the term bridge" in shown
+
+    assert "retires 1 concept: buycheappills" in cli.run("block", "Buy*Pills").stderr
+    assert "buycheappills" not in str(cli.export())
+    assert "not a tag or a pattern" in cli.run("block", "*", code=1).stderr
+    assert cli.json("block", "--remove", "buy*pills") == []
+
+    assert cli.json("ban", "new0") == {"banned": True, "photos": 1}
+    assert "buycheappills" not in cli.export()["concepts"]
+    assert cli.json("export-user", "new0")["photos"][0]["spellings"] == ["BuyCheapPills"]
+    cli.run("ban", "--lift", "new0")
+    assert cli.export()["concepts"]["buycheappills"]["label"] == "Buy Cheap Pills"

@@ -90,5 +90,11 @@ def test_export_user_gives_all_that_is_stored_of_that_user_alone(cli):
     cli.run("erase", "secret-user")
     found = export("secret-user")
     assert (found["photos"], found["removed"], bool(found["erased"])) == ([], [], True)
-    assert export("nobody") == {"user": "nobody", "photos": [], "removed": [], "erased": None}
+    assert export("nobody") == {
+        "user": "nobody",
+        "photos": [],
+        "removed": [],
+        "erased": None,
+        "banned": False,
+    }
     assert "missing or empty" in cli.run("erase", "", code=2).stderr

@@ -9,7 +9,7 @@ from placegraph.concepts.method import Method
 from placegraph.concepts.steps.links import Links
 from placegraph.concepts.steps.representatives import with_representatives
 
-METHOD = Method(top_categories=4)
+METHOD = Method(top_categories=4, edges="paper")
 TAGS = [f"t{number:02}" for number in range(24)]
 
 

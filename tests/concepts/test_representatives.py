@@ -9,6 +9,9 @@ def concept(users, first_feature=0, photos=1, geospatial=False, visual=True):
     return Concept(users, photos, (users,), 0, geospatial, 5, 1, visual, features)
 
 
+PAPER = Method(edges="paper")
+
+
 def edges(pairs, **concepts):
     linked = with_representatives(concepts, [tuple(pair) for pair in pairs.split()], Method())
     return ["".join(edge) for edge in Graph(0, (), linked).edges]
@@ -49,6 +52,6 @@ def test_a_pair_needs_two_users_who_each_put_both_tags_on_one_photo():
     looks = {"categories": range(10)}
     apart = [upload(user, tag, tag, **looks) for user in range(5) for tag in ("pier", "sea")]
     one_user = [upload(0, n, "pier sea", **looks) for n in range(3)]
-    assert graph_of(apart + one_user).edges == []
+    assert graph_of(apart + one_user, PAPER).edges == []
     second = upload(1, "both", "pier sea", **looks)
-    assert graph_of([*apart, *one_user, second]).edges == [("pier", "sea")]
+    assert graph_of([*apart, *one_user, second], PAPER).edges == [("pier", "sea")]

@@ -22,7 +22,7 @@ def test_the_three_kinds():
     event = row(
         "ana", 42, ["Golden Gate", "bridge", 2004], image=" a.jpg", taken=[], other={"x": 1}
     )
-    photo = Photo(37_800_000, -122_400_000, ("2004", "bridge", "goldengate"))
+    photo = Photo(37_800_000, -122_400_000, ("2004", "bridge", "goldengate"), (), "\t\tGolden Gate")
     assert parse(event) == Upload("ana", "42", ARRIVAL, photo, Image("a.jpg"))
     assert parse({"op": "delete", "id": "42", "user": 7, "lat": []}) == Delete("7", "42", ARRIVAL)
     assert parse({"op": "erase", "user": 10**30}) == Erase(str(10**30), ARRIVAL)

@@ -31,16 +31,19 @@ def before(shared):
 
 
 def assert_whole(cli, before):
-    """Places and cuts are now told by the cell. All else is as it was."""
+    """Places and cuts are now told by the cell, and edges have a new default. All else stays."""
     after = cli.export()
     assert after["predecessor"] == before["id"]
     assert tuple(after["cuts"]) == published_cuts(before["cuts"])
     for field in ("photos", "method", "model"):
         assert after[field] == before[field]
-    assert after["concepts"] != before["concepts"]
-    assert {tag: {**c, "places": bool(c["places"])} for tag, c in after["concepts"].items()} == {
-        tag: {**c, "places": bool(c["places"])} for tag, c in before["concepts"].items()
-    }
+    assert after["concepts"]["sanfrancisco"]["label"] == "San Francisco"
+    cli.run("configure", "--edges", "paper")
+    concepts = cli.export()["concepts"]
+    assert concepts.keys() == before["concepts"].keys()
+    for tag, old in before["concepts"].items():
+        new = {field: concepts[tag][field] for field in old}
+        assert new | {"places": bool(new["places"])} == old | {"places": bool(old["places"])}
     assert cli.json("status")["settled"]
     assert cli.json("verify")["ok"]
     assert cli.json("block") == ["paris"]

@@ -14,17 +14,20 @@ from msgspec.structs import replace
 from placegraph.concepts import batch, history
 from placegraph.concepts.errors import Outage
 from placegraph.concepts.events import Basis
+from placegraph.concepts.tags import spellings_of
 from placegraph.refresh.mirror import Diverged
 from placegraph.refresh.refresher import Pace, Refresher
 from placegraph.refresh.verify import verify
 from placegraph.state.connection import Connection
 from placegraph.state.graph.published import read_snapshot, read_version
 from placegraph.state.keys import shard_number, user_key
+from placegraph.state.photos.user_data import ban_user
 from placegraph.state.photos.writer import Writer
 from placegraph.state.reader import GraphReader
 from placegraph.state.store import Store
 from support import faults
 from support.events import delete, erase, from_file, produced, upload
+from support.meanings import assert_meanings_agree
 from support.stores import counter_keys, write
 from support.topologies import Cluster
 
@@ -32,7 +35,7 @@ from support.topologies import Cluster
 SETTINGS = {"top_categories": 4, "splits": 2, "min_users": 2, "peak_users": 2, "peak_areas": 2}
 SETTINGS |= {"min_classified": 2, "min_place_users": 2}
 USERS, PHOTOS = range(6), range(4)
-TAGS = ("arch", "bridge", "cove", "dune", "edge")
+TAGS = ("arch", "arches", "bridge", "orvapark", "orvafalls")
 PARTITIONS = ("uploads:0", "uploads:1")
 LOOKS = ((), (1, 2, 3, 4), (1, 2, 3, 5), (3, 4, 5, 6), (5, 6, 7, 8))
 
@@ -42,7 +45,10 @@ randoms = st.randoms(use_true_random=True)
 class Machine(RuleBasedStateMachine):
     def __init__(self, connection, seen):
         super().__init__()
-        self.store = Store.open_or_create(connection, secrets.token_hex(8), shards=3, **SETTINGS)
+        seen["runs"] += 1
+        chosen = SETTINGS | {"edges": "paper" if seen["runs"] % 2 else "things"}
+        self.store = Store.open_or_create(connection, secrets.token_hex(8), shards=3, **chosen)
+        self.banned = set()
         connection.call("set", self.store.keys.lease, "ours")
         # One writer is ordinary. The other forgets everything, and takes many steps for a batch.
         self.writers = [Writer(self.store), Writer(self.store, cache_bytes=0, step_budget=2000)]
@@ -65,7 +71,11 @@ class Machine(RuleBasedStateMachine):
             return delete(user, photo, at)
         tags = " ".join(random.sample(TAGS, random.choice([0, 1, 2, 2, 3, 3])))
         lat, lon = (random.choice([-1, 1, 2]) * 1000 + random.randrange(3) for _ in range(2))
-        return upload(user, photo, tags, lat, lon, random.choice(LOOKS), at)
+        event = upload(user, photo, tags, lat, lon, random.choice(LOOKS), at)
+        if event.photo and random.random() < 0.7:
+            typed = spellings_of(event.photo.tags, tags.upper().split())
+            event = replace(event, photo=replace(event.photo, spellings=typed))
+        return event
 
     @rule(random=randoms, count=st.integers(1, 25))
     def new_events(self, random, count):
@@ -111,12 +121,22 @@ class Machine(RuleBasedStateMachine):
         assert read_version(store) == version
         store.shards[number].begin_at(dict.fromkeys(PARTITIONS, 0))
         theirs = [e for e in self.events if shard_number(user_key(e.user), 3) == number]
+        for user in self.banned:  # as the ledger would
+            ban_user(store, user, True)
         write(store, *theirs, spans=dict.fromkeys(PARTITIONS, (0, self.offset)))
         self.seen["shards emptied"] += 1
 
     @rule(tags=st.sets(st.sampled_from(TAGS), max_size=1))
     def block(self, tags):
         self.store.change_blocked(add=tags, remove=set(TAGS) - tags)
+
+    @rule(users=st.sets(st.sampled_from(USERS).map(str), max_size=1))
+    def ban(self, users):
+        for user in self.banned ^ users:
+            self.seen["bans lifted"] += (
+                bool(ban_user(self.store, user, user in users)) and user not in users
+            )
+        self.banned = users
 
     @rule(trim=st.booleans())
     def follow_the_feed(self, trim):
@@ -130,28 +150,30 @@ class Machine(RuleBasedStateMachine):
         assert self.reader.current == self.reader.snapshot()
 
     def expected(self, cuts=None):
-        photos = history.live_photos(self.events)
+        photos = history.live_photos(e for e in self.events if e.user not in self.banned)
         return batch.compute_graph(photos, self.store.method, cuts, self.store.settings.blocked)
 
     @rule()
     def replace_the_refresher(self):
-        pace = Pace(max_drift=2, place_budget=1, quiet_seconds=1)
+        pace = Pace(max_drift=2, place_budget=1, meaning_seconds=0, quiet_seconds=1)
         self.refresher, self.clock = Refresher(self.store, "ours", pace), 0
 
     @rule()
     def refresh_while_events_flow(self):
-        """Cuts and places may trail. All else is already exact for the published cuts."""
+        """Cuts, places and meanings may trail. All else is already exact for the published cuts."""
         self.refresher.refresh(self.clock)
         graph, cuts = self.published(), self.store.statuses()[0].cuts
         assert graph.cuts == self.expected(cuts).cuts
-        assert without_places(graph) == without_places(self.expected(cuts))
+        assert self.counted(graph) == self.counted(self.expected(cuts))
+        self.seen["trailing meanings"] += not self.refresher.version.exact_meanings
         self.seen["trailing cuts"] += graph.cuts != self.expected().cuts
 
     @rule()
     def settle(self):
-        for _ in range(len(TAGS) + 2):
+        for _ in range(8 * len(TAGS)):
             self.clock += 1
-            self.refresher.refresh(self.clock)
+            if not self.refresher.refresh(self.clock) and self.refresher.drift == 0:
+                break
         assert self.published() == self.expected()
 
     def published(self):
@@ -159,12 +181,24 @@ class Machine(RuleBasedStateMachine):
         graph, offsets = snapshot.graph, Counter(snapshot.version.offsets)
         assert offsets >= self.offsets_read
         self.offsets_read = offsets
+        assert_meanings_agree(graph.concepts)
+        for concept in graph.concepts.values():
+            self.seen.update({"aliases": len(concept.aliases), "containers": len(concept.within)})
+            self.seen["typed labels"] += concept.label.isupper()
         edges = set(graph.edges)
         self.seen.update(
             {"edges added": len(edges - self.edges), "edges retired": len(self.edges - edges)}
         )
         self.edges = edges
         return graph
+
+    def counted(self, graph):
+        names = ["users", "photos", "area_users", "locality", "geospatial", "classified"]
+        names += ["uniformity", "visual", "categories", "related"]
+        if self.store.method.edges == "paper":
+            names += ["representatives", "similarities", "represents"]
+        concepts = graph.concepts.items()
+        return graph.photos, {tag: [getattr(c, name) for name in names] for tag, c in concepts}
 
     def teardown(self):
         self.settle()
@@ -179,12 +213,6 @@ class Machine(RuleBasedStateMachine):
         assert not any(
             self.store.connection.call("hexists", s.keys.meta, "photos") for s in self.store.shards
         )
-
-
-def without_places(graph):
-    return graph.photos, {
-        tag: replace(concept, places=()) for tag, concept in graph.concepts.items()
-    }
 
 
 def test_the_published_graph_always_ends_equal_to_the_batch_one(own_redis):
@@ -209,6 +237,11 @@ def test_the_published_graph_always_ends_equal_to_the_batch_one(own_redis):
         "unapplied",
         "files run again",
         "shards emptied",
+        "bans lifted",
+        "trailing meanings",
+        "aliases",
+        "containers",
+        "typed labels",
     ):
         assert seen[happening] >= 10, seen
 

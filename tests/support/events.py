@@ -68,5 +68,6 @@ def graph_of(events, method=None):
 
 
 def assert_export_equals_batch(export, rows, more_events=()):
-    expected = json.loads(msgspec.json.encode(graph_of([*parse_rows(rows), *more_events])))
+    graph = graph_of([*parse_rows(rows), *more_events], Method(edges=export["edges"]))
+    expected = json.loads(msgspec.json.encode(graph))
     assert {name: export[name] for name in expected} == expected

@@ -39,12 +39,12 @@ def test_search_open_recognise_and_see_a_concept_appear(page, serve, publish, tr
 
     page.fill("#search", "Battery Sp")
     expect(panel).to_contain_text("1 concept for")
-    panel.get_by_role("link", name="batteryspencer").click()
+    panel.get_by_role("link", name="Battery Spencer").click()
     expect(panel).to_contain_text("suspension bridge")
-    expect(page.locator("#map")).to_contain_text("batteryspencer")
+    expect(page.locator("#map")).to_contain_text("Battery Spencer")
     panel.locator(".neighbourhood a").first.click()
     expect(panel.locator("h2")).to_have_text("bridge")
-    expect(panel.locator(".neighbourhood")).to_contain_text("towerbridge")
+    expect(panel.locator(".neighbourhood")).to_contain_text("Tower Bridge")
 
     coffee = with_position(photo("coffee.png"), 41.9056, 12.4815)
     page.set_input_files(
@@ -56,7 +56,7 @@ def test_search_open_recognise_and_see_a_concept_appear(page, serve, publish, tr
     page.fill("#search", "byron")
     expect(panel).to_contain_text("0 concepts for")
     publish(Sample(with_photos=False).fifth_upload)
-    expect(panel.get_by_role("link", name="capebyron")).to_be_visible()
+    expect(panel.get_by_role("link", name="Cape Byron")).to_be_visible()
     assert page.evaluate("window.neverReloaded")
 
 
@@ -68,7 +68,7 @@ def test_markup_shows_as_text_and_the_page_asks_for_its_token(page, serve, publi
     page.click("#sign-in button")
     page.fill("#search", MARKUP)
     expect(page.locator("#panel")).to_contain_text(f"1 concept for “{MARKUP}”")
-    expect(page.locator("#panel a")).to_have_text("imgsrcxonerroralert1")
+    expect(page.locator("#panel a")).to_have_text(MARKUP[1:], ignore_case=True)
     page.goto(f"{url}#%3Cb%3Enothing")
     expect(page.locator("#panel")).to_contain_text("no such concept")
     assert page.locator("#panel img, #panel b").count() == 0

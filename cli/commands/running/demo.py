@@ -106,11 +106,11 @@ def _ingest(settings: Settings, store: Store, path: Path) -> Graph:
 
 def _print_concepts(graph: Graph) -> None:
     rows = [("local concept", "looks like", "users", "seen at")]
-    for tag, concept in graph.concepts.items():
+    for concept in graph.concepts.values():
         if concept.geospatial:
             where = "".join(f"{p.lat:8.3f}, {p.lon:8.3f}" for p in concept.places[:1])
             like = ", ".join(concept.representatives)
-            rows.append((tag, f"-> {like}" if like else "", str(concept.users), where))
+            rows.append((concept.label, f"-> {like}" if like else "", str(concept.users), where))
     print_table(rows, indent="  ")
     general = [tag for tag, concept in graph.concepts.items() if not concept.geospatial]
     click.echo(f"\n  Visual, but seen everywhere: {', '.join(general)}")
