@@ -32,6 +32,7 @@ def kafka_settings(settings: Settings) -> KafkaSettings:
         group=settings.group or settings.prefix,
         topic=settings.topic,
         dead_letter_topic=settings.dead_letter_topic or f"{settings.topic}.dead-letters",
+        answers_topic=settings.answers_topic,
         partitions=settings.partitions,
         tls=settings.kafka_tls,
         ca_file=settings.kafka_ca_file,

@@ -96,6 +96,9 @@ class Settings:
     dead_letter_topic: str | None = _setting(
         Group.KAFKA, "Topic of rejected events.  [default: TOPIC.dead-letters]"
     )
+    answers_topic: str | None = _setting(
+        Group.KAFKA, "Topic for what each upload is recognised as.  [default: none]"
+    )
     group: str | None = _setting(Group.KAFKA, "Consumer group.  [default: the key prefix]")
     partitions: int = _setting(Group.KAFKA, "Partitions of a new topic.", 8, type=click.IntRange(1))
     kafka_tls: bool = _setting(Group.KAFKA, "Reach Kafka over TLS.", False, is_flag=True)

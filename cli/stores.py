@@ -61,11 +61,18 @@ def migrated_store(settings: Settings, connection: Connection) -> Store:
 
 
 def published_snapshot(settings: Settings) -> Snapshot:
+    with published(settings) as (snapshot, _):
+        return snapshot
+
+
+@contextmanager
+def published(settings: Settings) -> Iterator[tuple[Snapshot, GraphReader]]:
     """Of any Redis but the embedded one, it reads the public keys only."""
     with store_url(settings) as url:
-        snapshot = GraphReader.connect(url, settings.prefix).snapshot()
-    if snapshot is None:
-        raise PlacegraphError(
-            f"Nothing is published under the prefix {settings.prefix!r}. See `placegraph status`."
-        )
-    return snapshot
+        reader = GraphReader.connect(url, settings.prefix)
+        if (snapshot := reader.snapshot()) is None:
+            raise PlacegraphError(
+                f"Nothing is published under the prefix {settings.prefix!r}. "
+                "See `placegraph status`."
+            )
+        yield snapshot, reader

@@ -15,12 +15,14 @@ from .blocklist import Blocklist
 from .events import Photo
 from .graph import Counts, Graph, judge, most_related, published_cuts
 from .meaning.interpret import with_meanings
-from .meaning.usage import SAMPLE_USERS, USER_WEIGHT, Usage, sample_rank, summarise
+from .meaning.usage import SAMPLE_USERS, Usage, summarise
 from .method import Method
 from .steps.areas import Cuts, Ints
 from .steps.cells import middle_cells, user_cells
+from .steps.looks import USER_WEIGHT
 from .steps.places import find_places
 from .steps.representatives import with_representatives
+from .tables import user_rank
 from .tags import SPELLING_GAP
 
 Owned = tuple[str, Photo]
@@ -122,8 +124,8 @@ def usage_of(tag: str, uses: Sequence[Use]) -> Usage:
             typed = dict(zip(photo.tags, photo.spellings.split(SPELLING_GAP), strict=False))
             if typed.get(tag):
                 spellers[typed[tag]].add(user)
-    last = sorted(map(sample_rank, by_user))[:SAMPLE_USERS][-1]
-    sample = [photos for user, photos in by_user.items() if sample_rank(user) <= last]
+    last = sorted(map(user_rank, by_user))[:SAMPLE_USERS][-1]
+    sample = [photos for user, photos in by_user.items() if user_rank(user) <= last]
     companions: Counter[str] = Counter()
     weights: Counter[int] = Counter()
     for photos in sample:

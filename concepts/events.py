@@ -65,6 +65,13 @@ class Photo(Struct, frozen=True, gc=False):
     categories: tuple[int, ...] = ()
     spellings: str = ""
     """How its tags were typed, as `tags.spellings_of` gives them."""
+    signature: bytes = b""
+    """There if it was classified here. See signatures.py."""
+
+    @property
+    def is_whole(self) -> bool:
+        """It has tags and a position, without which it counts for nothing."""
+        return bool(self.tags and (self.lat or self.lon))
 
     @property
     def degrees(self) -> tuple[float, float]:
@@ -113,6 +120,8 @@ class Upload(Struct, frozen=True, gc=False):
     stamp: Stamp
     photo: Photo | None
     image: Image | None = None
+    rest: Photo | None = None
+    """What it has if it is no photo. There may be no tags, and 0,0 is no position."""
 
 
 class Delete(Struct, frozen=True, gc=False):

@@ -20,6 +20,15 @@ def to_points(lat: Floats, lon: Floats) -> Floats:
     return points
 
 
+def to_point(position: Position) -> Floats:
+    """`to_points` for one, at a fifth of the cost."""
+    lat, lon = map(math.radians, position)
+    across = EARTH_RADIUS_M * math.cos(lat)
+    return np.array(
+        [across * math.cos(lon), across * math.sin(lon), EARTH_RADIUS_M * math.sin(lat)]
+    )
+
+
 def to_degrees(point: Floats) -> tuple[float, float]:
     """The (lat, lon) right above a point."""
     x, y, z = point

@@ -22,7 +22,6 @@ from ..concepts.events import (
     Stamp,
     Upload,
 )
-from ..concepts.globe import Position
 from ..concepts.tags import normalize_tags, spellings_of
 from .schema import (
     MAX_DISTINCT_TAGS,
@@ -79,7 +78,10 @@ def parse_event(
     if header.op in (None, "upload"):
         body = _decode(_BODY, line)
         photo = _photo(body, top_categories)
-        return Upload(user, _identifier("id", header.id), stamp, photo, _image(body))
+        photo_id = _identifier("id", header.id)
+        if photo.is_whole:
+            return Upload(user, photo_id, stamp, photo, _image(body))
+        return Upload(user, photo_id, stamp, None, _image(body), rest=photo)
     if stamp.basis is Basis.SENT:  # only an upload can bring something back
         stamp = stamp._replace(basis=Basis.STREAM)
     match header.op:
@@ -97,20 +99,11 @@ def check_event(line: bytes) -> Event:
     )
 
 
-def parse_query(
-    line: bytes, top_categories: int
-) -> tuple[str | None, tuple[int, ...], Position | None, Image | None]:
-    """An upload as a question: its id, categories, position and image. It needs no user or tags."""
+def parse_query(line: bytes, top_categories: int) -> tuple[str | None, Photo, Image | None]:
+    """An upload as a question: its id, what it has of a photo, and its image. It needs no user."""
     _check_size(line)
     body, photo_id = _decode(_BODY, line), _decode(_EXTRAS, line).id
-    position = _position(body)
-    degrees = position and (position[0] / MICRODEGREES, position[1] / MICRODEGREES)
-    return (
-        None if photo_id is None else str(photo_id),
-        _categories(body, top_categories),
-        degrees,
-        _image(body),
-    )
+    return None if photo_id is None else str(photo_id), _photo(body, top_categories), _image(body)
 
 
 def user_of(line: bytes) -> str:
@@ -200,12 +193,10 @@ def _stamp(arrival: Stamp, updated: int | None) -> Stamp:
     return arrival._replace(micros=min(updated, arrival.micros), basis=Basis.DATED)
 
 
-def _photo(body: Body, top_categories: int) -> Photo | None:
-    position = _position(body)
+def _photo(body: Body, top_categories: int) -> Photo:
+    position = _position(body) or (0, 0)
     texts = [str(tag) for tag in body.tags or ()]
     tags = _tags(texts)
-    if not (position and tags):
-        return None
     return Photo(*position, tags, _categories(body, top_categories), spellings_of(tags, texts))
 
 

@@ -43,6 +43,15 @@ REWINDS = Counter("placegraph_rewinds", "Times Redis was found to lack events, a
 LOST_ROWS = Gauge(
     "placegraph_lost_rows", "Ingested rows that Redis has lost, until that is accepted."
 )
+CONCEPT_RECALL = Gauge(
+    "placegraph_recognition_concept_recall_ratio",
+    "Recall@5 averaged over concepts, on the last 2,000 photos that were sampled.",
+)
+CALIBRATION_ERROR = Gauge(
+    "placegraph_recognition_calibration_error_ratio",
+    "Mean gap between a first answer's probability and its outcome, on the same photos.",
+)
+ANSWERS = Counter("placegraph_answers", "Records written to the answers topic.")
 DEPENDENCY_UP = Gauge("placegraph_dependency_up", "0 while a service is waited for.", ["service"])
 HEALTHY = Gauge("placegraph_healthy", "0 if this worker has silently stopped, as in /healthz.")
 
@@ -74,3 +83,5 @@ for _reason in REASONS:
     DEAD_LETTERS.labels(_reason)
 for _result in ("hit", "miss"):
     RECOGNITIONS.labels(_result)
+for _gauge in (CONCEPT_RECALL, CALIBRATION_ERROR):
+    _gauge.set(float("nan"))

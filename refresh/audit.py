@@ -16,7 +16,7 @@ from ..state.counters.entries import ENTRY, Entries, amounts_in, as_amounts, as_
 from ..state.keys import UserKey
 from ..state.photos.lanes import queue_member
 from ..state.photos.plan import Edit, Plan, new_token
-from ..state.photos.records import Live, UserPhotos
+from ..state.photos.records import Live, Uploaded, UserPhotos
 from ..state.shard import Shard
 from ..state.store import Store
 
@@ -82,8 +82,8 @@ class Audit:
         for photo_id, record in stored.records():
             if isinstance(record, Live):
                 self.photos.append((user, record.photo))
-                if record.unclassified:
-                    self._unclassified.add(queue_member((user, photo_id), record))
+            if isinstance(record, Uploaded) and record.unclassified:
+                self._unclassified.add(queue_member((user, photo_id), record))
 
     def _read_all(
         self, command: str, prefix: str, likely: Iterable[str]

@@ -9,10 +9,12 @@ from msgspec.structs import replace
 from ..concepts.blocklist import Blocklist
 from ..concepts.graph import Concept, judge
 from ..concepts.method import Method
+from ..concepts.recognition.model import Model
 from ..concepts.steps.links import Links
 from ..concepts.steps.places import find_places
 from .meanings import Meanings
 from .mirror import Mirror
+from .recognition import Recognition
 
 _PLACE_OVERHEAD = 1500  # fitting the smallest concept takes as long as this many more positions
 
@@ -25,7 +27,9 @@ class Draft:
         self._blocked = Blocklist()
         self._concepts: dict[str, Concept] = {}
         self._links = Links(method)
-        self._meanings = Meanings(mirror.usages, method, progress)
+        self._meanings = Meanings(mirror.tables, self._concepts, method, progress)
+        self._recognition = Recognition(mirror, self._concepts, method, progress)
+        self._meanings_learnt_from = 0
         self._trailing: dict[str, None] = {}
         """Concepts whose places are out of date, the longest waiting first."""
 
@@ -35,16 +39,22 @@ class Draft:
 
     @property
     def meanings_trail(self) -> bool:
-        return self._meanings.trail
+        return self._meanings.passes.trail or self._recognition.passes.trail
 
-    def update(
-        self, blocked: Blocklist, place_budget: int, meaning_seconds: float
-    ) -> dict[str, Concept]:
+    @property
+    def model(self) -> Model | None:
+        return self._recognition.model
+
+    def update(self, blocked: Blocklist, place_budget: int, seconds: float) -> dict[str, Concept]:
         """Work through what has changed in the mirror, and return all the concepts.
 
         About `place_budget` positions are refitted. The rest trail, and go first the next time.
+        Meanings get so many `seconds`, and so does the recognition model.
         """
         self._take_in(blocked)
+        is_unchanged = not (
+            self._mirror.changed_tags or self._trailing or self._meanings.passes.trail
+        )
         before = set(self._concepts)
         judged = self._judge_changed_tags()
         new = self._concepts.keys() - before
@@ -52,13 +62,28 @@ class Draft:
             self._progress()
             self._links.set_pairs(*pairs)
         changed = self._links.relink(self._concepts).union(judged)
-        changed |= self._meanings.update(self._concepts, meaning_seconds)
+        changed |= self._meanings.update(seconds)
         for tag in changed & self._concepts.keys():
             linked = self._links.linked(tag, self._concepts[tag])
             self._concepts[tag] = replace(linked, **self._meanings.by_tag[tag])
         while self._trailing and place_budget > 0:
             place_budget -= self._fit_places(next(iter(self._trailing)))
+        if not is_unchanged:
+            self._recognition.note_changes(judged)
+        self._learn(seconds)
         return dict(self._concepts)
+
+    def _learn(self, seconds: float) -> None:
+        """It is not worth beginning again until the meanings have, or nothing else trails."""
+        meanings, passes = self._meanings.passes, self._recognition.passes
+        is_ripe = meanings.finished > self._meanings_learnt_from or not (
+            meanings.trail or self._trailing
+        )
+        finished = passes.finished
+        passes.work(seconds, may_begin=is_ripe or self.model is None)
+        if passes.finished > finished:
+            self._meanings_learnt_from = meanings.finished
+        self._recognition.hide(self._blocked)
 
     def _take_in(self, blocked: Blocklist) -> None:
         if changes := blocked.entries ^ self._blocked.entries:

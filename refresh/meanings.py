@@ -7,48 +7,50 @@ and a spelling goes as soon as too few of its users are left.
 """
 
 import re
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
 from ..concepts.graph import Concept
 from ..concepts.meaning.interpret import Meaning, Worded, interpret
+from ..concepts.meaning.usage import gather, usual_spelling
 from ..concepts.meaning.wording import wording_of
 from ..concepts.method import Method
-from .usages import Usages
+from ..concepts.tables import Tables
+from .passes import Passes
 
 _LISTS = ("aliases", "within", "represents", "representatives")
 _STEPS_A_CHECK = 20
 
 
 class Meanings:
-    def __init__(self, usages: Usages, method: Method, progress: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        tables: Tables,
+        concepts: Mapping[str, Concept],
+        method: Method,
+        progress: Callable[[], None],
+    ) -> None:
+        """`concepts` is the draft's own, and changes between the calls."""
         self.by_tag: dict[str, Meaning] = {}
-        self._usages = usages
-        self._method = method
+        self.passes = Passes(self._one_pass, progress)
+        self._tables, self._concepts, self._method = tables, concepts, method
         self._progress = progress
         self._worded: dict[str, Worded] = {}
         self._stale: set[str] = set()
-        self._pass: Iterator[None] | None = None
-        self._is_due = False
         self._named_by: dict[str, set[str]] = defaultdict(set)
         self._withdrawn: set[str] = set()
         """Since the pass took its copy of the concepts."""
         self._changed: set[str] = set()
 
-    @property
-    def trail(self) -> bool:
-        return self._is_due or self._pass is not None
-
     def note_change(self, tag: str) -> None:
         self._stale.add(tag)
-        self._is_due = True
+        self.passes.is_due = True
 
     def check_spelling(self, tag: str) -> None:
         """Call it when a tag has lost a photo."""
         usage, _ = self._worded.get(tag, (None, None))
         if usage and usage.spelling:
-            text, _ = self._usages.spelling(tag, usage.users) or (None, 0)
+            text, _ = usual_spelling(self._tables.spellers(tag), usage.users) or (None, 0)
             if text != usage.spelling[0]:
                 self.withdraw(tag)
 
@@ -56,19 +58,13 @@ class Meanings:
         self.by_tag.pop(tag, None)
         self._worded.pop(tag, None)
         self._withdrawn.add(tag)
-        self._is_due = True
+        self.passes.is_due = True
         self._unname(tag)
 
-    def update(self, concepts: Mapping[str, Concept], seconds: float) -> set[str]:
+    def update(self, seconds: float) -> set[str]:
         """Work for about so long. Returns the tags whose meanings changed. Each concept has one."""
-        deadline = time.monotonic() + seconds
-        while self.trail:
-            self._pass = self._pass or self._one_pass(concepts)
-            self._progress()
-            if next(self._pass, StopIteration) is StopIteration:
-                self._pass = None
-            if time.monotonic() >= deadline:
-                break
+        self.passes.work(seconds)
+        concepts = self._concepts
         for tag in concepts.keys() - self.by_tag.keys():
             self._progress()
             own = {tag: self._worded[tag]} if tag in self._worded or self._gather(tag) else {}
@@ -77,9 +73,8 @@ class Meanings:
         changed, self._changed = self._changed, set()
         return changed
 
-    def _one_pass(self, concepts: Mapping[str, Concept]) -> Iterator[None]:
-        """`concepts` changes between its steps."""
-        stale, self._stale, self._is_due = self._stale, set(), False
+    def _one_pass(self) -> Iterator[None]:
+        concepts, stale, self._stale = self._concepts, self._stale, set()
         for tag in stale:
             if tag in concepts:
                 self._gather(tag)
@@ -98,7 +93,7 @@ class Meanings:
             self._unname(tag)
 
     def _gather(self, tag: str) -> bool:
-        if usage := self._usages.of(tag):
+        if usage := gather(self._tables, tag):
             self._worded[tag] = usage, wording_of(tag, usage)
         return usage is not None
 

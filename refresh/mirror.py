@@ -9,17 +9,17 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
+from ..concepts.events import Photo
 from ..concepts.graph import Counts
 from ..concepts.steps.areas import Cuts
-from ..concepts.steps.sightings import Sightings
+from ..concepts.tables import Tables
 from ..state.connection import FIELDS_A_READ, Command
 from ..state.counters.entries import area_entries, sum_counts
-from ..state.keys import ShardKeys, UserKey
+from ..state.keys import ShardKeys, UserKey, shard_number
 from ..state.photos.changes import PhotoChange, photo_changes
 from ..state.photos.plan import Plan, new_token
 from ..state.shard import Head, LogEntry, Shard, cuts_to_text
 from ..state.store import Store, common_offsets
-from .usages import Usages
 
 _READS_A_CALL = 200
 _SECONDS_TO_GET_A_HOLD = 0.5
@@ -67,8 +67,8 @@ class _Follower:
 class Mirror:
     def __init__(self, store: Store, progress: Callable[[], None] = lambda: None) -> None:
         """Load every photo, while writes go on. `progress` is called often, and may raise."""
-        self.sightings = Sightings()
-        self.usages = Usages(self.sightings)
+        self.tables = Tables()
+        self.sightings = self.tables.sightings
         self.changed_tags: set[str] = set()
         self.moved_tags: set[str] = set()
         """Those of them that gained or lost a photo, and were not just recounted."""
@@ -80,7 +80,6 @@ class Mirror:
 
         self._store = store
         self._followers = [_Follower(shard) for shard in store.shards]
-        self._user_numbers: dict[UserKey, int] = {}
         self._user_shards: list[int] = []
         self._loaded_at: dict[UserKey, int] = {}
         for number, follower in enumerate(self._followers):
@@ -179,24 +178,32 @@ class Mirror:
         for follower in self._followers:
             follower.shard.trim_log(follower.head.sequence)
 
+    def photos_of(self, users: Iterable[str]) -> Iterator[list[Photo]]:
+        """Read as they are needed. They may be ahead of the tables, never behind."""
+        for user in map(UserKey, users):
+            follower = self._followers[shard_number(user, len(self._followers))]
+            head, (stored,) = follower.shard.stored_photos([user])
+            follower.saw(head)
+            yield [record.photo for record in stored.live()]
+
     def _take_in(self, shard: int, user: UserKey, changes: Iterable[PhotoChange]) -> None:
-        number = self._user_numbers.get(user)
-        if number is None:
-            number = self._user_numbers[user] = len(self._user_shards)
+        tables = self.tables
+        if (number := tables.number_of(user)) == len(self._user_shards):
             self._user_shards.append(shard)
-            self.usages.add_user(user)
         for change in changes:
             tags, photos = change.tags.split(" "), change.photos
             self.changed_tags.update(tags)
             if change.categories:
-                self.usages.add_categories(number, tags, change.categories)
+                tables.looks.add_categories(number, tags, change.categories)
+            for signature, sign in change.signatures:
+                tables.looks.add_signature(number, tags, signature, sign)
             if photos:
                 self.moved_tags.update(tags)
                 self.changed_tag_sets.add(change.tags)
                 self.sightings.add(number, change.lat, change.lon, tags, photos)
                 self.drift += abs(photos)
                 if change.spellings:
-                    self.usages.add_spellings(number, tags, change.spellings, photos)
+                    tables.add_spellings(number, tags, change.spellings, photos)
                     self.unspelt_tags.update(tags if photos < 0 else ())
 
     def _read(

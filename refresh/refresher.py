@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ..concepts.graph import Concept, published_cuts
 from ..concepts.method import Thresholds
+from ..concepts.recognition.model import Model
 from ..concepts.steps.areas import Cuts
 from ..state.graph.high_water import read_high_water, shortfall
 from ..state.graph.public import Snapshot, Version
@@ -28,8 +29,8 @@ class Pace(Struct, frozen=True):
     """Re-cut when this share of the photos has changed."""
     place_budget: int = 100_000
     """Positions to refit in a round while events flow. Once it is quiet, ten times as many."""
-    meaning_seconds: float = 0.04
-    """The same for working out meanings."""
+    meaning_seconds: float = 0.03
+    """The same for working out meanings, and again for learning to recognise."""
     round_seconds: float = 0.25
     quiet_seconds: float = 1.0
     """Settle once nothing has been written for this long."""
@@ -57,6 +58,7 @@ class Refresher:
         self._last_write = float("-inf")
         self._last_noted = float("-inf")
         self._is_new = True
+        self._model: Model | None = None
 
     @property
     def drift(self) -> float:
@@ -125,5 +127,7 @@ class Refresher:
             self._found if self._is_new else self.concepts, concepts, mirror, settings
         )
         before = None if self._is_new else self.concepts
-        publish(self._store, self._token, Snapshot(version, concepts), changes, before)
+        model = None if self._draft.model is self._model else self._draft.model
+        publish(self._store, self._token, Snapshot(version, concepts), changes, before, model)
+        self._model = self._draft.model
         self.version, self.concepts, self._found, self._is_new = version, concepts, {}, False

@@ -14,7 +14,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..concepts import batch
+from ..concepts.errors import PlacegraphError
 from ..concepts.graph import Concept, Graph
+from ..concepts.recognition import model
+from ..concepts.recognition.learning import learn
+from ..concepts.recognition.model import Model
 from ..monitor.outages import COMMAND_OUTAGE_SECONDS
 from ..state.graph.high_water import require_whole
 from ..state.graph.published import Published, place_index, read_published, read_version
@@ -89,12 +93,23 @@ def _compare(store: Store, audits: list[Audit], published: Published) -> Report:
         if (found := getattr(version, what)) != getattr(graph, what):
             differences.append(Difference(store.keys.graph, what, found, getattr(graph, what)))
     differences += _concept_differences(published.concepts, graph)
+    differences += _model_differences(store, published, learn(photos, graph.concepts, store.method))
     for member in sorted(
         published.places ^ place_index(graph.concepts, list(graph.concepts)).keys()
     ):
         is_there = member in published.places
         differences.append(Difference(store.keys.places, member, is_there, not is_there))
     return Report(len(photos), len(graph.concepts), version.number, differences)
+
+
+def _model_differences(store: Store, published: Published, right: Model) -> list[Difference]:
+    try:
+        fields = list(model.differences(right, model.decode(published.model or b"")))
+    except PlacegraphError:
+        fields = ["model"]
+    return [
+        Difference(store.keys.recognition, one, "something else", "as learnt") for one in fields
+    ]
 
 
 def _concept_differences(

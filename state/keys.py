@@ -67,6 +67,7 @@ class GraphKeys(SlotKeys):
         self.places = base + "v1:places"
         self.changes = base + "v1:changes"
         self.entropy = base + "v1:entropy"
+        self.recognition = base + "v1:recognition"
 
 
 class ShardKeys(SlotKeys):

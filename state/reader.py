@@ -17,6 +17,8 @@ from msgspec import Struct
 
 from ..concepts.errors import Outage, PlacegraphError
 from ..concepts.graph import Concept
+from ..concepts.recognition.model import Model, decode
+from ..concepts.recognition.recognizer import Recognizer
 from .client import make_client, translated_errors
 from .graph.public import CURRENT_FIELD, VERSION_FIELD, Change, Snapshot, Version
 from .keys import DEFAULT_PREFIX, GraphKeys
@@ -34,6 +36,7 @@ class GraphReader:
         self.current: Snapshot | None = None
         """Replaced whole by each update, and never changed, so other threads may read it."""
         self._client = client
+        self._model: tuple[bytes | None, Model | None] = None, None
         self._keys = GraphKeys(prefix)
 
     @classmethod
@@ -60,6 +63,26 @@ class GraphReader:
         with translated_errors():
             bits = self._client.hget(self._keys.entropy, tag)
         return float(bits) if bits else None
+
+    def recognition_model(self) -> Model:
+        """The newest. It is fetched only when it has changed, and goes with any version near it."""
+        known_id, model = self._model
+        with translated_errors():
+            if model is None or self._client.hget(self._keys.recognition, "id") not in (
+                known_id,
+                None,
+            ):
+                model_id, packed = self._client.hmget(self._keys.recognition, ["id", "model"])
+                self._model = _, model = model_id, decode(packed) if packed else None
+        if model is None:
+            raise PlacegraphError(
+                "This graph was published by an earlier release, and has no recognition model. "
+                "Start a worker, or run `placegraph verify`."
+            )
+        return model
+
+    def recognizer(self, snapshot: Snapshot) -> Recognizer:
+        return Recognizer(snapshot.concepts, snapshot.version.method, self.recognition_model())
 
     def poll(self) -> Update | None:
         """Bring `current` up to date. None if there is nothing new.

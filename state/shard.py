@@ -21,8 +21,8 @@ from .photos.records import (
     MARKER_FIELD,
     PHOTO_FIELD_PREFIX,
     REVISION_FIELD,
-    Live,
     StoredPhoto,
+    Uploaded,
     UserPhotos,
     decode,
 )
@@ -160,7 +160,7 @@ class Shard:
         return {user: UserPhotos(theirs) for user, theirs in fields.items()}
 
     def photos(self, keys: Iterable[PhotoKey]) -> list[StoredPhoto]:
-        """Those of these that are live, in this order."""
+        """Those of these that are live or passing, in this order."""
         asked, prefix = list(keys), self.keys.user_prefix
         if not asked:
             return []
@@ -168,7 +168,7 @@ class Shard:
         return [
             StoredPhoto(key, record, packed)
             for key, packed in zip(asked, self._connection.read(commands), strict=True)
-            if packed and isinstance(record := decode(packed), Live)
+            if packed and isinstance(record := decode(packed), Uploaded)
         ]
 
     def user_pages(self, after: str = "") -> Iterator[list[UserKey]]:

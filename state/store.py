@@ -1,8 +1,9 @@
 """A store: its settings, fixed when it is made, and its shards."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -25,6 +26,8 @@ FIXED_SETTINGS = {"top_categories", "splits"}
 
 # Names of facts, beside "shards" and the fields of Method.
 _MODEL, _BLOCKED = "model", "blocked "
+
+T = TypeVar("T")
 
 
 class Settings(Struct, frozen=True):
@@ -147,6 +150,12 @@ class Store:
 
     def shard_of(self, user: UserKey) -> Shard:
         return self.shards[shard_number(user, len(self.shards))]
+
+    def by_shard(self, items: Iterable[T], user_of: Callable[[T], UserKey]) -> dict[Shard, list[T]]:
+        grouped = defaultdict(list)
+        for item in items:
+            grouped[self.shard_of(user_of(item))].append(item)
+        return grouped
 
     def reload_settings(self) -> None:
         """Take in changed thresholds."""

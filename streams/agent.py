@@ -1,4 +1,4 @@
-"""The Faust agent: fetches in, dead letters and Redis writes out."""
+"""The Faust agent: fetches in, dead letters, answers and Redis writes out."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -10,6 +10,7 @@ from ..monitor.freshness import Freshness
 from ..monitor.outages import OutageWaiter
 from ..state.photos.order import Outcome
 from ..state.photos.writer import Batch, OffsetGap
+from .kafka.answers import Answers
 from .kafka.brokers import partition_name
 from .kafka.dead_letters import DeadLetters
 from .kafka.records import Fetch, Parsed, parse_fetches
@@ -26,6 +27,7 @@ class UploadsAgent:
         topic: int,
         writing: WritingStage,
         dead_letters: DeadLetters,
+        answers: Answers,
         waiter: OutageWaiter,
     ) -> None:
         """`topic` is the digest of the topic's id."""
@@ -34,6 +36,7 @@ class UploadsAgent:
         self._source = app.source
         self._writing = writing
         self._dead_letters = dead_letters
+        self._answers = answers
         self._waiter = waiter
         self.accuracy = LiveAccuracy(writing.store)
         self.freshness = Freshness(writing.store)
@@ -79,6 +82,8 @@ class UploadsAgent:
         spans = {partition_name(topic, partition): span for partition, span in parsed.spans.items()}
         batch, unaware = Batch(parsed.events, spans), self.accuracy.recognizer
         batch.on_step = self.on_progress
+        batch.answers_topic = self._source.settings.answers_topic or ""
+        batch.send_answers = self._answers.send
         if withheld := (await self._writing.apply(batch))[Outcome.WITHHELD]:
             log.warning(
                 "Left out %d sent rows of erased users, as they have no `updated`", withheld

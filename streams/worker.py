@@ -20,6 +20,7 @@ from ..state.photos.lanes import Lane
 from ..state.store import NoStore
 from .agent import UploadsAgent
 from .images.stage import ImageStage
+from .kafka.answers import Answers
 from .kafka.brokers import Brokers
 from .kafka.dead_letters import DeadLetters
 from .kafka.inline_images import InlineImages
@@ -51,6 +52,7 @@ class Worker:
         self._store, self._images = images.store, images
         self._writing = WritingStage(self._store, waiter)
         self._kafka = kafka
+        self._answers = Answers(kafka, self._store)
         self._waiter = waiter
         self._health = health
         self._duties = duties
@@ -59,8 +61,9 @@ class Worker:
     async def run(self) -> None:
         """Work until cancelled. Anything unexpected ends the worker, with nothing committed."""
         try:
-            with closing(InlineImages(self._kafka, self._waiter)) as inline:
+            with closing(InlineImages(self._kafka, self._waiter)) as inline, closing(self._answers):
                 self._images.read_inline = inline.read
+                self._images.send_answers = self._answers.send
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._watch("Redis", self._check_redis))
                     tasks.create_task(self._watch("Triton", self._images.pipeline.classifier.check))
@@ -86,7 +89,9 @@ class Worker:
             closing(DeadLetters(self._kafka)) as dead_letters,
         ):
             app = App(Source(self._kafka.settings, self._resume), datadir=unused)
-            agent = UploadsAgent(app, topic, self._writing, dead_letters, self._waiter)
+            agent = UploadsAgent(
+                app, topic, self._writing, dead_letters, self._answers, self._waiter
+            )
             agent.on_progress = self._health.note_progress
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._consume(app))

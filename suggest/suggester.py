@@ -8,10 +8,9 @@ from msgspec import Struct
 
 from ..concepts.graph import Concept
 from ..concepts.method import Thresholds
-from ..concepts.recognition.recognizer import Recognizer
+from ..concepts.recognition.recognizer import Question, Recognizer
 from ..state.keys import PhotoKey
 from ..state.store import Store
-from ..streams.images.queries import Query
 from . import choice
 from .examples import Example
 from .learnt_landmarks import LearntLandmarks, learn_landmarks
@@ -21,7 +20,7 @@ from .pixels.description import Description
 LEAST_USERS = 5
 MOST_LANDMARKS = 200
 _LEAST_LANDMARK_PHOTOS = 3
-_MOST_CONSIDERED = 1000
+_MOST_CONSIDERED, _MOST_RECOGNIZED = 1000, 40
 
 Source = Literal["recognition", "landmark", "neighbours"]
 
@@ -48,11 +47,12 @@ class Knowledge:
         method: Thresholds,
         examples: Mapping[PhotoKey, Example],
         features: Features,
+        recognizer: Recognizer | None = None,
         folder: LearntLandmarks | None = None,
         previous: "Knowledge | None" = None,
     ) -> None:
         """With `folder`, its landmarks stand in for the graph's."""
-        self.recognizer, concepts = Recognizer(concepts, method), choice.studied(concepts)
+        self.recognizer, concepts = recognizer, choice.studied(concepts)
         photos = [choice.Candidate(key, e.tags, e.categories) for key, e in examples.items()]
         photos, classes = choice.classes(choice.samples(photos, concepts), concepts, method)
         packed = [examples[photo.key].description for photo in photos]
@@ -71,7 +71,7 @@ class Knowledge:
 
 
 def suggest(
-    query: Query,
+    question: Question,
     photo: Description,
     knowledge: Knowledge | None,
     folder: LearntLandmarks | None,
@@ -79,30 +79,31 @@ def suggest(
     limit: int,
 ) -> Suggestions:
     """The best first. Users and the block list are checked in the store as it is now."""
-    found = [*_recognized(query, knowledge), *_voted(photo, knowledge)] if knowledge else []
+    found = [*_recognized(question, knowledge), *_voted(photo, knowledge)] if knowledge else []
     # Given a position, recognition knows better which of the graph's landmarks it can be.
-    learnt = folder or (knowledge.learnt if knowledge and not query.position else None)
+    learnt = folder or (knowledge.learnt if knowledge and not question.position else None)
     verdict = learnt.landmarks.judge(photo) if learnt else None
     if verdict and verdict.landmark:
         found.append(Suggestion(verdict.landmark, round(verdict.score, 4), "landmark"))
     is_allowed = _gate(store, trusts_landmarks=folder is not None)
     best: dict[str, Suggestion] = {}
     for one in sorted(found, key=lambda one: (-one.score, one.tag))[:_MOST_CONSIDERED]:
-        if len(best) < limit and one.tag not in best and is_allowed(one):
+        if (
+            len(best) < limit
+            and one.tag not in best
+            and one.tag not in question.tags
+            and is_allowed(one)
+        ):
             best[one.tag] = one
     return Suggestions(list(best.values()), new_landmark=bool(verdict and verdict.is_new))
 
 
-def _recognized(query: Query, knowledge: Knowledge) -> Iterator[Suggestion]:
-    """The concepts that have a place here, each scored against the best of them."""
-    if query.position:
-        recognizer = knowledge.recognizer
-        is_here = recognizer.score((), query.position, "paper").total > 0
-        here = {tag for tag, near in zip(recognizer.tags, is_here, strict=True) if near}
-        ranked = recognizer.recognize(query.categories, query.position, limit=_MOST_CONSIDERED)
-        answers = [answer for answer in ranked if answer.tag in here]
-        for answer in answers:
-            yield Suggestion(answer.tag, round(answer.score / answers[0].score, 4), "recognition")
+def _recognized(question: Question, knowledge: Knowledge) -> Iterator[Suggestion]:
+    """For a photo alone, its neighbours' votes say more: they know tags that are no concept."""
+    if knowledge.recognizer and (question.position or question.tags):
+        for answer in knowledge.recognizer.recognize(question, limit=_MOST_RECOGNIZED).concepts:
+            if answer.score < 1:  # the others are typed already, in some spelling
+                yield Suggestion(answer.tag, answer.score, "recognition")
 
 
 def _voted(photo: Description, knowledge: Knowledge) -> Iterator[Suggestion]:

@@ -1,55 +1,24 @@
 """The HTTP API. Each answer comes from one whole version."""
 
-import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from pydantic import Field
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from sse_starlette import EventSourceResponse
 
 from ..concepts.descriptions import label_of
-from ..concepts.globe import Position
-from ..concepts.method import CATEGORY_COUNT
-from ..concepts.recognition.recognizer import Scorer
 from ..concepts.steps.places import outline
 from ..concepts.tags import normalize_tag
-from ..inference.categories import category_names
-from ..streams.images.queries import query_for, readable
+from ..inference.categories import names_of
 from . import models
 from .live import View
+from .parameters import Current, Limit, MaybePosition
 
 router = APIRouter(prefix="/api")
 
 Lat = Annotated[float, Query(ge=-90, le=90)]
 Lon = Annotated[float, Query(ge=-180, le=180)]
-Limit = Annotated[int, Query(ge=1, le=10_000)]
-Category = Annotated[int, Field(ge=0, lt=CATEGORY_COUNT)]
-
-_PHOTO_BODY = {
-    "requestBody": {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}
-}
-
-
-def _view(request: Request) -> View:
-    view: View | None = request.app.state.live.view
-    if view is None:
-        raise HTTPException(503, "Nothing is published yet.")
-    return view
-
-
-def _position(
-    lat: Annotated[float | None, Query(ge=-90, le=90)] = None,
-    lon: Annotated[float | None, Query(ge=-180, le=180)] = None,
-) -> Position | None:
-    if (lat is None) != (lon is None):
-        raise HTTPException(422, "Give both lat and lon, or neither.")
-    return None if lat is None or lon is None else (lat, lon)
-
-
-Current = Annotated[View, Depends(_view)]
-MaybePosition = Annotated[Position | None, Depends(_position)]
 
 
 @router.get("/status", response_model=models.Status)
@@ -104,7 +73,7 @@ def concept(view: Current, request: Request, tag: str) -> Any:
         "labels": {one: label_of(one, view.concepts) for one in named},
         "version": view.version.number,
         "entropy": request.app.state.live.entropy(tag),
-        "category_names": _names(found.categories),
+        "category_names": names_of(found.categories),
         "outlines": [outline(place).round(6).tolist() for place in found.places],
     }
 
@@ -117,53 +86,6 @@ def near(
     found = view.recognizer.near((lat, lon), km * 1000)[:limit]
     nearby = [view.named(tag) | {"place": place, "distance_m": m} for tag, place, m in found]
     return {"version": view.version.number, "concepts": msgspec.to_builtins(nearby)}
-
-
-@router.get("/recognize", response_model=models.Recognition)
-def recognize(
-    view: Current,
-    position: MaybePosition,
-    category: Annotated[list[Category] | None, Query()] = None,
-    scorer: Scorer = "density",
-    limit: Limit = 10,
-) -> Any:
-    """Rank the concepts for a position, for categories worked out elsewhere, or for both."""
-    if not (position or category):
-        raise HTTPException(422, "Give lat and lon, or categories, or POST a photo.")
-    return _recognition(view, category or (), position, scorer, limit)
-
-
-@router.post("/recognize", response_model=models.Recognition, openapi_extra=_PHOTO_BODY)
-async def recognize_photo(
-    view: Current,
-    request: Request,
-    position: MaybePosition,
-    scorer: Scorer = "density",
-    limit: Limit = 10,
-) -> Any:
-    """Rank the concepts for the photo in the body, which is not kept.
-
-    With no position, the photo's EXIF gives one.
-    """
-    state = request.app.state
-    async with state.uploads.photo(request) as photo:
-        pipeline = await state.pipeline_for(view.version)
-        query = await query_for(photo, readable(await pipeline.classify(photo)), position)
-    return await asyncio.to_thread(
-        _recognition, view, query.categories, query.position, scorer, limit
-    )
-
-
-@router.post("/suggest", response_model=models.Suggestions, openapi_extra=_PHOTO_BODY)
-async def suggest(
-    view: Current, request: Request, position: MaybePosition, limit: Limit = 10
-) -> Any:
-    """Suggest tags for the photo in the body, which is not kept. It needs no position."""
-    state = request.app.state
-    async with state.uploads.photo(request) as photo:
-        pipeline = await state.pipeline_for(view.version)
-        service = await state.suggestions_for(pipeline)
-        return msgspec.to_builtins(await service.answer(pipeline, photo, position, limit))
 
 
 @router.get("/changes", response_class=EventSourceResponse)
@@ -189,28 +111,9 @@ def map_marks(view: Current) -> Response:
     return Response(view.map_json, media_type="application/json")
 
 
-def _recognition(
-    view: View, categories: Sequence[int], position: Position | None, scorer: Scorer, limit: int
-) -> Any:
-    lat, lon = position or (None, None)
-    answers = view.recognizer.recognize(categories, position, scorer, limit)
-    return {
-        "version": view.version.number,
-        "lat": lat,
-        "lon": lon,
-        "categories": categories,
-        "category_names": _names(categories),
-        "concepts": msgspec.to_builtins(answers),
-    }
-
-
 def _listing(view: View, tags: list[str], offset: int, limit: int) -> Any:
     some = [
         msgspec.structs.asdict(view.concepts[tag]) | view.named(tag)
         for tag in tags[offset : offset + limit]
     ]
     return {"version": view.version.number, "total": len(tags), "concepts": some}
-
-
-def _names(categories: Sequence[int]) -> list[str]:
-    return [category_names()[category] for category in categories]

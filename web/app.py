@@ -21,7 +21,7 @@ from ..state.graph.public import Version
 from ..state.reader import GraphReader
 from ..streams.images.pipeline import ImagePipeline
 from ..streams.images.queries import BadPhoto
-from .api import router
+from . import api, recognizing
 from .assets import PAGE, package_folder, world_json
 from .live import LiveGraph
 from .uploads import Uploads
@@ -87,8 +87,9 @@ def make_app(
     )
     app.state.live, app.state.site = live, site
     app.state.uploads = Uploads()
-    app.include_router(router, dependencies=[Depends(_guard)])
-    app.add_middleware(GZipMiddleware, compresslevel=3)
+    for router in (recognizing.router, api.router):
+        app.include_router(router, dependencies=[Depends(_guard)])
+    app.add_middleware(GZipMiddleware, minimum_size=8192, compresslevel=3)
     for kind in (Outage, PlacegraphError):
         app.add_exception_handler(kind, _explain)
     _add_page(app)
@@ -96,7 +97,7 @@ def make_app(
     return app
 
 
-def _guard(
+async def _guard(
     request: Request,
     given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
 ) -> None:

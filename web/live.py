@@ -10,6 +10,7 @@ import msgspec
 
 from ..concepts.descriptions import describe, label_of
 from ..concepts.errors import Outage, PlacegraphError
+from ..concepts.recognition.model import Model
 from ..concepts.recognition.recognizer import Recognizer
 from ..concepts.search import Search
 from ..concepts.steps.areas import area_bounds
@@ -25,13 +26,16 @@ log = logging.getLogger(__name__)
 class View:
     """One version, with what is derived from it when first asked for."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, model: Model | PlacegraphError) -> None:
+        self.model = model
         self.version = snapshot.version
         self.concepts = snapshot.concepts
 
     @cached_property
     def recognizer(self) -> Recognizer:
-        return Recognizer(self.concepts, self.version.method)
+        if isinstance(self.model, PlacegraphError):
+            raise PlacegraphError(str(self.model))
+        return Recognizer(self.concepts, self.version.method, self.model)
 
     @cached_property
     def by_users(self) -> list[str]:
@@ -77,9 +81,8 @@ class LiveGraph:
 
     async def poll(self) -> None:
         try:
-            update = await asyncio.to_thread(self._reader.poll)
-            if update:
-                self._announce(update)
+            if update := await asyncio.to_thread(self._reader.poll):
+                self._announce(update, await asyncio.to_thread(self._model))
             self.current_at = await asyncio.to_thread(self._reader.known_current_at)
         except (Outage, PlacegraphError) as error:
             if self.problem is None:
@@ -105,8 +108,17 @@ class LiveGraph:
         finally:
             self._clients.discard(queue)
 
-    def _announce(self, update: Update) -> None:
-        self.view = View(update.snapshot)
+    def _model(self) -> Model | PlacegraphError:
+        """Without it, all but recognition is still worth serving."""
+        try:
+            return self._reader.recognition_model()
+        except Outage as error:
+            return self.view.model if self.view else PlacegraphError(str(error))
+        except PlacegraphError as error:
+            return error
+
+    def _announce(self, update: Update, model: Model | PlacegraphError) -> None:
+        self.view = View(update.snapshot, model)
         for queue in self._clients:
             if queue.full():
                 while not queue.empty():

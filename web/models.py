@@ -78,6 +78,8 @@ class Near(BaseModel):
 
 class Answer(BaseModel):
     tag: str
+    label: str
+    probability: float | None = Field(description="That the owner would use it, in any spelling.")
     score: float
     visual: float | None
     location: float | None
@@ -92,6 +94,9 @@ class Recognition(BaseModel):
     lon: float | None
     categories: list[int]
     category_names: list[str]
+    signature: str | None = Field(description="Of a posted photo, for asking about it again.")
+    here: list[str] = Field(description="The names at that spot, the most specific first.")
+    description: str | None = Field(description="Those as a phrase.")
     concepts: list[Answer]
 
 

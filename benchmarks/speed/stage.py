@@ -31,7 +31,7 @@ _LOOPBACK = ("--allow-image-host", "127.0.0.1")
 _DO_NOTHING = """
 class Idle:
     def classify(self, images, top, with_features=False):
-        return [Output(tuple(range(top)))] * len(images)
+        return [Output(tuple(range(top)), bytes(256))] * len(images)
 load_network = lambda *_: Idle()
 """
 

@@ -12,8 +12,8 @@ import numpy as np
 from placegraph.concepts import batch, history
 from placegraph.concepts.events import Photo
 from placegraph.concepts.method import Method
+from placegraph.concepts.recognition.recognizer import Question
 from placegraph.concepts.tags import normalize_tags
-from placegraph.streams.images.queries import Query
 from placegraph.suggest import choice
 from placegraph.suggest.examples import Example
 from placegraph.suggest.neighbours import Neighbours, Space
@@ -116,7 +116,7 @@ def compare(train: list[Item], test: list[Item]) -> Iterator[tuple[str, np.ndarr
     knowledge = Knowledge(concepts, Method(), stored, "embedding")
     yield (
         "`suggest` as a whole, with no position",
-        measure(lambda p: [s.tag for s in suggest(Query(), p, knowledge, None, None, 200).tags]),
+        measure(lambda p: [s.tag for s in suggest(Question(), p, knowledge, None, None, 200).tags]),
     )
     for features in ("embedding", "paper"):
         space = Space([described(paths[example.key]) for example in examples], features)

@@ -29,7 +29,9 @@ def assign_containers(entries: Entries) -> Iterator[None]:
         yield
     for entry in reversed(names):
         # What nearly everybody writes with a name, and more write without it, is the larger.
-        for other, share in shares[entry].items() if entry.kind else ():
+        for other, share in (
+            shares[entry].items() if entry.kind and not entry.kind.is_territory else ()
+        ):
             is_of_any_size = not other.kind or other.is_a("island")
             if share >= _IMPLIED_SHARE and is_of_any_size and other.users >= 1.1 * entry.users:
                 sizes[other] = max(sizes[other], 1.01 * sizes[entry])

@@ -5,25 +5,27 @@ famous place costs little more than an obscure one. Positions are cells, as they
 """
 
 import heapq
-import zlib
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import TypeVar
 
+import numpy as np
 from msgspec import Struct
 
-from ..steps.areas import Ints
+from ..steps.areas import Bools, Ints
+from ..steps.cells import middle_cells, user_cells
+from ..steps.looks import USER_WEIGHT
+from ..tables import Tables
 from .footprints import Footprint
 
 SAMPLE_USERS = 200
-USER_WEIGHT = 1 << 20
-"""What one user's categories weigh in all. Whole numbers add up alike in any order."""
+"""Those of the lowest rank, and any who tie with the last."""
 
 LEAST_SPELLERS = 3
 """No spelling is published on fewer users."""
 _ENOUGH_SPELLERS, _SPELLERS_ONE_IN = 20, 10
 
-COMPANIONS, _CATEGORIES = 80, 30
+_COMPANIONS, _CATEGORIES = 80, 30
 
 K = TypeVar("K", int, str)
 
@@ -51,9 +53,27 @@ class Usage(Struct, frozen=True, eq=False):
         return self.companions.get(other, 0) / self.asked
 
 
-def sample_rank(user: str) -> int:
-    """The sample is the SAMPLE_USERS of the lowest rank, and any who tie with the last."""
-    return zlib.crc32(user.encode())
+def gather(tables: Tables, tag: str) -> Usage | None:
+    """None if it has no photos here. batch.py has the plain way."""
+    rows = tables.sightings.rows(tag)
+    users = np.unique(rows[:, 0])
+    if len(users) == 0:
+        return None
+    last = np.sort(tables.ranks(users))[:SAMPLE_USERS][-1]
+
+    def is_asked(some: Ints) -> Bools:
+        asked: Bools = tables.ranks(some) <= last
+        return asked
+
+    weights, lookers = tables.looks.categories([tag], is_asked)
+    return summarise(
+        users=len(users),
+        cells=middle_cells(user_cells(rows[is_asked(rows[:, 0])])),
+        companions=tables.sightings.users_with([tag], is_asked, _COMPANIONS),
+        weights=weights,
+        lookers=lookers,
+        spellers=tables.spellers(tag),
+    )
 
 
 def summarise(
@@ -68,7 +88,7 @@ def summarise(
     return Usage(
         users=users,
         asked=len(cells),
-        companions={tag: companions[tag] for tag in _most(companions, COMPANIONS, least=2)},
+        companions={tag: companions[tag] for tag in _most(companions, _COMPANIONS, least=2)},
         footprint=Footprint(cells),
         looks={c: weights[c] / (USER_WEIGHT * lookers) for c in _most(weights, _CATEGORIES)},
         lookers=lookers,

@@ -10,6 +10,7 @@ from .entry import Entries, Entry
 from .wording import spelt_out
 
 _TOGETHER_SHARE, _TRANSLATED_SHARE = 0.15, 0.4
+_SMALL_KM, _ONE_SPOT_KM = 0.05, 0.15
 
 Match = tuple[Entry, str]
 """The other name, and why."""
@@ -19,6 +20,7 @@ def variants_of(entry: Entry, others: list[Entry], entries: Entries) -> Iterator
     """The surest first. Their places have yet to be compared."""
     yield from _followed_by_its_container(entry, entries)
     yield from _misspelt(entry, others)
+    yield from _named_for_where_it_is(entry, others, entries)
     yield from _abbreviated(entry, others)
     yield from _translated(entry, others)
 
@@ -46,6 +48,21 @@ def _misspelt(entry: Entry, others: list[Entry]) -> Iterator[Match]:
             differing = set(entry.wording.plain) ^ set(other.wording.plain)
             if not any(w in QUARTERS or len(w) < 3 or not w.isalpha() for w in differing):
                 yield other, "it differs by a slip of spelling"
+
+
+def _named_for_where_it_is(entry: Entry, others: list[Entry], entries: Entries) -> Iterator[Match]:
+    """As "the Arch", or the town's name and "Arch", beside the one much used name of that kind."""
+    kind = entry.wording.kind
+    if not kind or kind.km > _SMALL_KM:
+        return
+    where = entries.get("".join(entry.wording.words[:-1]))
+    is_its_container = where and where.usage.users >= 3 * entry.usage.users
+    if entry.wording.core and not (where and is_its_container and where.role == "name"):
+        return
+    for other in others:
+        is_better_known = other.wording.kind is kind and other.usage.users > entry.usage.users
+        if is_better_known and entry.usage.footprint.km_to(other.usage.footprint) <= _ONE_SPOT_KM:
+            yield other, "it is of the same kind at the same spot, with no name of its own"
 
 
 def _abbreviated(entry: Entry, others: list[Entry]) -> Iterator[Match]:

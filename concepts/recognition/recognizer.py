@@ -1,191 +1,180 @@
-"""Recognition: rank the concepts for a photo's categories, a position, or both.
+"""Recognition: the concepts that a photo's owner would use, given what is known of the photo."""
 
-With a photo, the candidates are the concepts that are both geospatial and visual. With a position
-alone, they are all the geospatial ones. Below, d is the Mahalanobis distance to a place, and a
-share is the part of the photo's M categories that is found in a concept's features.
-
-paper    visual: the best share among the representatives, or the concept's own if it has none.
-         location: the largest exp(-d^2 / 2). Their product counts if it is at least 0.001.
-density  visual: the best share among the concept and its representatives.
-         location: the sum of users / spread_km / (1 + d^2 / 2). The score is
-         location * sqrt(0.1 + visual). Users favour what people really call a place; the heavy
-         tail keeps a concept in play just outside its places; and dividing by the spread, not its
-         square, balances a statue against the city around it. Nothing in it depends on the scale.
-"""
-
-from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from msgspec import Struct
 
-from ..globe import EARTH_RADIUS_M, Floats, Position, distance_between, to_points
+from ..events import Categories, Photo
+from ..globe import Position, distance_between
 from ..graph import Concept, Place
-from ..method import CATEGORY_COUNT, Thresholds
+from ..method import Thresholds
+from .features import CANDIDATES, Clues, candidates, features, probabilities, read_clues
+from .here import Sights
+from .model import Array, Model, columns_of
+from .paper import PaperScorer
+from .place_index import PlaceIndex
+from .scorecard import FIRST, Trial
 
 Scorer = Literal["density", "paper"]
 
-LEAST_PAPER_SCORE = 0.001
+LEAST_PROBABILITY = 0.005
 
 
-class Answer(Struct, frozen=True):
+class Question(NamedTuple):
+    """Any of these may be missing."""
+
+    position: Position | None = None
+    categories: Categories = ()
+    signature: bytes = b""
+    tags: tuple[str, ...] = ()
+    """Those that its owner has typed so far, normalised."""
+
+    @classmethod
+    def about(cls, photo: Photo) -> Self:
+        position = photo.degrees if photo.lat or photo.lon else None
+        return cls(position, photo.categories, photo.signature, photo.tags)
+
+
+class Answer(Struct, frozen=True, gc=False):
     tag: str
+    label: str
+    probability: float | None
+    """That the photo's owner would use it, in any spelling. The paper's scorer gives none."""
     score: float
     visual: float | None
     location: float | None
     place: Place | None
-    """The place that counts most, and how far its centre is."""
+    """Its nearest place, and how far the centre of that is."""
     distance_m: float | None
     representative: str | None
 
 
-class Scores(NamedTuple):
-    """Arrays over `Recognizer.tags`. A score of 0 is no answer."""
-
-    total: Floats
-    visual: Floats | None
-    location: Floats | None
-    by_place: Floats | None
-    shares: Floats | None
-    """It goes on past the tags, to the representatives that are not among them."""
+class Recognition(Struct, frozen=True):
+    here: list[str]
+    concepts: list[Answer]
 
 
 class Recognizer:
-    """Building it costs the whole graph. A query is then a few passes over arrays."""
+    """Building it costs the whole graph. A query then costs only what lies around it."""
 
-    def __init__(self, concepts: Mapping[str, Concept], method: Thresholds) -> None:
-        self.tags = sorted(tag for tag, concept in concepts.items() if concept.geospatial)
-        self._concepts = [concepts[tag] for tag in self.tags]
-        self._top = method.top_categories
-        self.is_visual = np.array([concept.visual for concept in self._concepts], bool)
-        self.users = np.array([concept.users for concept in self._concepts], float)
-        self._index_places()
-        self._index_features(concepts)
+    def __init__(self, concepts: Mapping[str, Concept], method: Thresholds, model: Model) -> None:
+        """The model may trail the concepts. What is no longer listed among them is no answer."""
+        self._concepts, self._method, self._model = concepts, method, model
+        self._columns = columns_of(model, concepts)
+        known = [concepts.get(tag) for tag in model.tags]
+        self._is_listed = np.array([bool(one and one.is_listed) for one in known], bool)
+        self._sights = Sights(known)
+
+    @cached_property
+    def _paper(self) -> PaperScorer:
+        return PaperScorer(self._concepts, self._method)
+
+    def leader_of(self, tag: str) -> str | None:
+        """The answer that stands for this spelling, if any can."""
+        return self._model.tags[self._columns[tag]] if tag in self._columns else None
 
     def recognize(
-        self,
-        categories: Sequence[int] = (),
-        position: Position | None = None,
-        scorer: Scorer = "density",
-        limit: int = 10,
-    ) -> list[Answer]:
-        """The best first. Ties go to the lesser tag."""
-        scores = self.score(categories, position, scorer)
-        found = np.flatnonzero(scores.total)
-        if len(found) > limit:
-            found = found[scores.total[found] >= np.partition(scores.total[found], -limit)[-limit]]
-        best = found[np.argsort(-scores.total[found], kind="stable")[:limit]]
-        return [self._answer(index, scores, position) for index in best.tolist()]
+        self, question: Question, scorer: Scorer = "density", limit: int = 10
+    ) -> Recognition:
+        """The likeliest first. Ties go to the lesser tag."""
+        position, categories, signature, tags = question
+        typed = list({self._columns[tag]: None for tag in tags if tag in self._columns})
+        categories = tuple(dict.fromkeys(categories))[: self._method.top_categories]
+        clues = read_clues(self._model, position, categories, signature, typed)
+        if scorer == "paper":
+            found = self._by_the_paper(categories, position, limit)
+        else:
+            found = self._by_the_model(clues, typed, limit)
+        seen = frozenset(categories)
+        answers = [self._answer(*one, seen, position) for one in found]
+        return Recognition(self._here(clues, position), answers)
 
-    def is_candidate(self, tag: str, with_photo: bool) -> bool:
-        index = self._column.get(tag, len(self.tags))
-        return index < len(self.tags) and (not with_photo or bool(self.is_visual[index]))
+    def try_on(self, photo: Photo, question: Question) -> Trial:
+        """Ask about a photo, without telling its tags."""
+        answers = self.recognize(question._replace(tags=()), limit=FIRST).concepts
+        own = set(filter(None, map(self.leader_of, photo.tags)))
+        return Trial([one.tag for one in answers], [one.score for one in answers], own)
+
+    def _by_the_model(self, clues: Clues, typed: list[int], limit: int) -> list["_Found"]:
+        if not clues.mode:
+            return []
+        model = self._model
+        columns = candidates(model, clues, typed, max(CANDIDATES, limit))
+        columns = columns[self._is_listed[columns]]
+        chances = probabilities(model.weights[clues.mode], features(model, clues, columns))
+        order = np.argsort(-chances, kind="stable")[:limit]
+        ranked = [(column, 1.0) for column in sorted(typed) if self._is_listed[column]]
+        ranked += zip(columns[order].tolist(), chances[order].clip(max=0.999).tolist(), strict=True)
+        return [
+            (model.tags[column], chance, chance, None, _share(clues, column))
+            for column, exact in ranked[:limit]
+            if (chance := round(exact, 4)) >= LEAST_PROBABILITY
+        ]
+
+    def _by_the_paper(
+        self, categories: Categories, position: Position | None, limit: int
+    ) -> list["_Found"]:
+        total, *terms = self._paper.score(categories, position)
+        found = np.flatnonzero(total)
+        return [
+            (self._paper.tags[at], None, float(total[at]), _at(terms[0], at), _at(terms[1], at))
+            for at in found[np.argsort(-total[found], kind="stable")[:limit]].tolist()
+        ]
+
+    def _answer(
+        self,
+        tag: str,
+        probability: float | None,
+        score: float,
+        visual: float | None,
+        location: float | None,
+        seen: frozenset[int],
+        position: Position | None,
+    ) -> Answer:
+        concept = self._concepts[tag]
+        place, distance = next(iter(concept.places), None), None
+        if position and place:
+            metres = [distance_between(position, (one.lat, one.lon)) for one in concept.places]
+            place, distance = concept.places[metres.index(min(metres))], round(min(metres), 1)
+        shared = {
+            one: len(seen.intersection(self._concepts[one].categories))
+            for one in concept.representatives
+        }
+        if visual is None and seen:
+            most = max([len(seen.intersection(concept.categories)), *shared.values()])
+            visual = most / self._method.top_categories
+        best = max(shared, key=shared.__getitem__, default=None)
+        label = concept.label or tag
+        return Answer(tag, label, probability, score, visual, location, place, distance, best)
+
+    def _here(self, clues: Clues, position: Position | None) -> list[str]:
+        if not (position and clues.shares):
+            return []
+        column = self._sights.at(position, clues.shares[2])
+        tag = None if column is None else self._model.tags[column]
+        return [tag, *self._concepts[tag].within] if tag else []
 
     def near(self, position: Position, metres: float) -> list[tuple[str, Place, float]]:
-        """Listed concepts with a place centred within that distance, and the best of each."""
-        (point,) = to_points(*np.array([position], float).T)
-        distances = EARTH_RADIUS_M * np.arccos((point @ self._axes[2]).clip(-1, 1))
-        within = np.flatnonzero(distances <= metres).tolist()
-        within.sort(key=lambda index: (500 + distances[index]) / self._places[index].users)
-        best: dict[str, tuple[str, Place, float]] = {}
-        for index in within:
-            if self._concepts[self._owner[index]].is_listed:
-                tag = self.tags[self._owner[index]]
-                best.setdefault(tag, (tag, self._places[index], round(float(distances[index]))))
-        return list(best.values())
+        """Listed concepts with a place centred within that distance, by use and nearness."""
+        tags, index = self._listed
+        return [(tags[owner], place, away) for owner, place, away in index.near(position, metres)]
 
-    def score(self, categories: Sequence[int], position: Position | None, scorer: Scorer) -> Scores:
-        shares = self._shares(categories) if categories else None
-        visual = None if shares is None else self._visual(shares, scorer)
-        if position is None:
-            if visual is None:
-                return Scores(np.zeros(len(self.tags)), None, None, None, None)
-            # Many concepts look alike, and the one with more users is the better guess.
-            prior = np.sqrt(self.users) * visual if scorer == "density" else 1.0
-            return Scores(visual * prior, visual, None, None, shares)
+    @cached_property
+    def _listed(self) -> tuple[list[str], PlaceIndex]:
+        tags = sorted(tag for tag, concept in self._concepts.items() if concept.is_listed)
+        return tags, PlaceIndex([self._concepts[tag].places for tag in tags])
 
-        squared = self._squared_distances(position)
-        if scorer == "paper":
-            by_place, location = np.exp(-squared / 2), np.zeros(len(self.tags))
-            np.maximum.at(location, self._owner, by_place)
-            total = location if visual is None else location * visual
-            total = np.where(total >= LEAST_PAPER_SCORE, total, 0)
-            return Scores(total, visual, location, by_place, shares)
-        by_place = self._peaks / (1 + squared / 2)
-        location = np.bincount(self._owner, by_place, len(self.tags)).astype(float)
-        total = location if visual is None else location * np.sqrt(0.1 + visual) * self.is_visual
-        return Scores(total, visual, location, by_place, shares)
 
-    def _index_places(self) -> None:
-        self._places = [place for concept in self._concepts for place in concept.places]
-        counts = np.array([len(concept.places) for concept in self._concepts], np.int64)
-        self._owner = np.repeat(np.arange(len(counts)), counts)
-        self._first_place = np.concatenate([[0], counts.cumsum()])
-        lat, lon = np.array([(p.lat, p.lon) for p in self._places], float).reshape(-1, 2).T
-        up = to_points(lat, lon) / EARTH_RADIUS_M
-        east = to_points(np.zeros_like(lat), lon + 90) / EARTH_RADIUS_M
-        covariances = np.array([p.covariance_m2 for p in self._places], float).reshape(-1, 2, 2)
-        # Rows that take a point in space to its offsets from the place, in standard deviations.
-        whiten = np.linalg.inv(np.linalg.cholesky(covariances))
-        axes = whiten @ np.stack([east, np.cross(up, east)], axis=1)
-        self._axes = np.ascontiguousarray(
-            np.stack([axes[:, 0].T, axes[:, 1].T, up.T / EARTH_RADIUS_M])
-        )
-        spread_km = np.linalg.det(covariances) ** 0.25 / 1000
-        self._peaks = np.array([place.users for place in self._places], float) / spread_km
+_Found = tuple[str, float | None, float, float | None, float | None]
+"""A tag, its probability, score, and visual and location terms."""
 
-    def _squared_distances(self, position: Position) -> Floats:
-        """Along the chord, which is true nearby and keeps growing all the way to the antipode."""
-        (point,) = to_points(*np.array([position], float).T)
-        u, v, cosine = np.einsum("k,akn->an", point, self._axes)
-        # The offsets go as the sine of the angle. At the antipode itself they are 0 / 0.
-        with np.errstate(divide="ignore", invalid="ignore"):
-            squared: Floats = (u * u + v * v) * 2 / (1 + cosine)
-        squared[cosine <= -1 + 1e-9] = np.inf
-        return squared
 
-    def _index_features(self, concepts: Mapping[str, Concept]) -> None:
-        """Columns are the candidates, then representatives that are not candidates."""
-        others = {r for concept in self._concepts for r in concept.representatives} - set(self.tags)
-        self._column = {tag: column for column, tag in enumerate([*self.tags, *sorted(others)])}
-        self._features = np.zeros((CATEGORY_COUNT, len(self._column)), np.uint8)
-        for tag, column in self._column.items():
-            if concepts[tag].visual:
-                self._features[list(concepts[tag].categories), column] = 1
-        edges = [
-            (i, self._column[r]) for i, c in enumerate(self._concepts) for r in c.representatives
-        ]
-        self._from, self._to = np.array(edges, np.int64).reshape(-1, 2).T
+def _share(clues: Clues, column: int) -> float | None:
+    return round(float(clues.shares[1][column]), 4) if clues.shares else None
 
-    def _shares(self, categories: Sequence[int]) -> Floats:
-        rows = list(dict.fromkeys(categories))[: self._top]
-        shares: Floats = self._features[rows].sum(axis=0, dtype=np.uint8) / self._top
-        return shares
 
-    def _visual(self, shares: Floats, scorer: Scorer) -> Floats:
-        visual = shares[: len(self.tags)].copy()
-        if scorer == "paper":
-            visual[self._from] = 0
-        np.maximum.at(visual, self._from, shares[self._to])
-        return visual
-
-    def _answer(self, index: int, scores: Scores, position: Position | None) -> Answer:
-        concept, shares = self._concepts[index], scores.shares
-        place, distance = next(iter(concept.places), None), None
-        if position and scores.by_place is not None:
-            first, end = self._first_place[index : index + 2]
-            place = self._places[first + int(scores.by_place[first:end].argmax())]
-            distance = round(distance_between(position, (place.lat, place.lon)), 1)
-        return Answer(
-            tag=self.tags[index],
-            score=float(scores.total[index]),
-            visual=None if scores.visual is None else float(scores.visual[index]),
-            location=None if scores.location is None else float(scores.location[index]),
-            place=place,
-            distance_m=distance,
-            representative=max(
-                concept.representatives,
-                key=lambda tag: 0.0 if shares is None else float(shares[self._column[tag]]),
-                default=None,
-            ),
-        )
+def _at(term: Array | None, index: int) -> float | None:
+    return None if term is None else float(term[index])

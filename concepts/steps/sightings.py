@@ -68,11 +68,20 @@ class Sightings:
 
     def rows(self, tag: str) -> Ints:
         """The distinct (user, lat, lon) of the tag's live photos, shape (n, 3)."""
-        index = np.array(self._of(tag), np.int64)
+        return self.photos_with([tag])[0]
+
+    def photos_with(self, tags: Sequence[str] | None) -> tuple[Ints, Ints]:
+        """The same for the photos with any of these tags, or for all; and how many each row has."""
+        if tags is None:
+            index = np.arange(len(self))
+        else:
+            parts = [np.array(self._of(tag), np.int64) for tag in tags]
+            index = parts[0] if len(parts) == 1 else np.unique(np.concatenate(parts))
         *columns, photos = (
             take(c, index) for c in (self._user, self._lat, self._lon, self._photos)
         )
-        return np.stack(sum_by(columns, photos)[0], axis=-1)
+        columns, photos = sum_by(columns, photos)
+        return np.stack(columns, axis=-1), photos
 
     def companions(self, tag: str) -> set[str]:
         """Every tag that has ever been on a photo with this one."""
@@ -80,12 +89,20 @@ class Sightings:
         numbers.sort()
         return {self.tags[n] for n in numbers[np.diff(numbers, prepend=-1) != 0].tolist()} - {tag}
 
-    def users_with(self, tag: str, is_asked: Callable[[Ints], Bools]) -> tuple[Ints, Ints]:
-        """Other tags' numbers, and how many of some users put each on one photo with this tag."""
-        index = np.array(self._of(tag), np.int64)
+    def users_with(
+        self, tags: Sequence[str], is_asked: Callable[[Ints], Bools], most: int
+    ) -> dict[str, int]:
+        """The tags that the most of some users put on one photo with any of these, and how many do.
+
+        Each has two such users or more. It may hold more than `most`, where they tie.
+        """
+        index = np.unique(np.concatenate([np.array(self._of(tag), np.int64) for tag in tags]))
         others, index = self._tags_of(index[is_asked(take(self._user, index))])
         (others, _), _ = sum_by([others, take(self._user, index)], take(self._photos, index))
-        return np.unique(others[others != self._numbers[tag]], return_counts=True)
+        others, users = np.unique(others, return_counts=True)
+        kept = users >= max(2, np.sort(users)[-most - len(tags) :].min(initial=2**62))
+        found = zip(others[kept].tolist(), users[kept].tolist(), strict=True)
+        return {self.tags[other]: n for other, n in found if self.tags[other] not in tags}
 
     def cuts(self, splits: int) -> Cuts:
         return find_cuts(_whole(self._lat), _whole(self._lon), _whole(self._photos), splits)

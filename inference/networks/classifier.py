@@ -34,6 +34,8 @@ class Output(NamedTuple):
     """What one forward pass makes of an image."""
 
     categories: Categories
+    signature: bytes
+    """Of its pooled features, without the model's mark."""
     features: FeatureMap | None = None
     """The last layer before it is pooled, if that was asked for."""
 

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from ...concepts.events import ImageFailure
+from ...concepts.signatures import condense
 from .classifier import ONE_PIXEL_GIF, ModelUnavailable, Output, as_feature_map
 from .cropping import Cropper
 from .exporting import NotExportable
@@ -57,7 +58,8 @@ class CpuNetwork:
             self._own.request = self._compiled.create_infer_request()
         (scores,), (features,) = self._own.request.infer(crop[None], share_outputs=True).to_tuple()
         categories = tuple(np.argsort(-scores, kind="stable")[:top].tolist())
-        return Output(categories, as_feature_map(features) if with_features else None)
+        (signature,) = condense(features.mean(axis=(0, 1))[None])
+        return Output(categories, signature, as_feature_map(features) if with_features else None)
 
 
 def _compile(folder: Path, cores: int) -> Any:

@@ -3,15 +3,16 @@
 It runs on a CPU too, only slower than the plain network, which is how its logic is tested.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
 from ...concepts.events import ImageFailure
+from ...concepts.signatures import condense
 from .classifier import Output
 from .gpu_decode import DeviceDecoder
-from .gpu_forward import BATCH_SIZES, OVERFLOW, Forward
+from .gpu_forward import BATCH_SIZES, MOST_CATEGORIES, OVERFLOW, Forward
 from .plain import PlainNetwork
 
 
@@ -32,15 +33,17 @@ class GpuNetwork(PlainNetwork):
         size = max(BATCH_SIZES)
         parts = [images[start : start + size] for start in range(0, len(images), size)]
         # Crops belong to the decoder's stream, so they are held until the answers have come back.
-        crops, tops = [], []
+        crops, results = [], []
         for part in self._decoding.map(self._decoder.crops, parts):
             crops += part
             if good := [crop for crop in part if isinstance(crop, torch.Tensor)]:
-                tops.append(self.forward(good, top))
-        rows = map(tuple, torch.cat(tops).tolist() if tops else [])
-        outputs = [crop if isinstance(crop, ImageFailure) else Output(next(rows)) for crop in crops]
+                results.append(self.forward(good))
+        found = _outputs(results, top)
+        outputs = [crop if isinstance(crop, ImageFailure) else next(found) for crop in crops]
         return [
-            in_full_precision([image], top)[0] if output == Output((OVERFLOW,) * top) else output
+            in_full_precision([image], top)[0]
+            if isinstance(output, Output) and OVERFLOW in output.categories
+            else output
             for image, output in zip(images, outputs, strict=True)
         ]
 
@@ -48,3 +51,10 @@ class GpuNetwork(PlainNetwork):
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
             torch.cuda.set_stream(torch.cuda.Stream(self.device))  # type: ignore[no-untyped-call]
+
+
+def _outputs(results: list[torch.Tensor], top: int) -> Iterator[Output]:
+    if results:
+        rows = torch.cat(results).cpu().numpy()
+        categories = map(tuple, rows[:, :top].astype(int).tolist())
+        yield from map(Output, categories, condense(rows[:, MOST_CATEGORIES:]))

@@ -1,10 +1,12 @@
-"""The tuned forward pass: crops in, top categories out, with no wait for the device in between."""
+"""The tuned forward pass: crops in, categories and embeddings out, with no wait in between."""
 
 import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+
+from .timm_models import scores_and_features
 
 BATCH_SIZES = (4, 16, 32, 64)
 MOST_CATEGORIES = 100  # the largest M that a store may have
@@ -28,10 +30,13 @@ class Forward:
         self._input = torch.zeros(shape, dtype=torch.uint8, device=device)
         self._passes = {size: self._prepare(self._input[:size]) for size in BATCH_SIZES}
 
-    def __call__(self, crops: Sequence[torch.Tensor], top: int) -> torch.Tensor:
-        """Shape (len(crops), top), on the device. Earlier crops pad the batch to its size."""
+    def __call__(self, crops: Sequence[torch.Tensor]) -> torch.Tensor:
+        """For each, MOST_CATEGORIES categories and then its embedding, as floats on the device.
+
+        Earlier crops pad the batch to its size.
+        """
         torch.stack(list(crops), out=self._input[: len(crops)])
-        return self.run(min(s for s in BATCH_SIZES if s >= len(crops)))[: len(crops), :top].clone()
+        return self.run(min(s for s in BATCH_SIZES if s >= len(crops)))[: len(crops)].clone()
 
     def run(self, size: int) -> torch.Tensor:
         """The bare pass, over whatever crops it last had. The next one overwrites its result."""
@@ -42,9 +47,10 @@ class Forward:
         inputs = ((crops - self._mean) / self._std).to(
             torch.half, memory_format=torch.channels_last
         )
-        scores: torch.Tensor = self._module(inputs).float()
+        scores, features = scores_and_features(self._module, inputs)
         is_finite = scores.isfinite().all(dim=1, keepdim=True)
-        return scores.topk(MOST_CATEGORIES).indices.masked_fill(~is_finite, OVERFLOW)
+        top = scores.float().topk(MOST_CATEGORIES).indices.masked_fill(~is_finite, OVERFLOW)
+        return torch.cat([top.float(), features.mean(dim=(1, 2), dtype=torch.float)], dim=1)
 
     def _prepare(self, crops: torch.Tensor) -> Callable[[], torch.Tensor]:
         if not crops.is_cuda:

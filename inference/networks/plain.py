@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from ...concepts.events import ImageFailure
+from ...concepts.signatures import condense
 from . import timm_models
 from .classifier import ModelUnavailable, Output, as_feature_map
 from .cropping import Cropper
@@ -38,9 +39,11 @@ class PlainNetwork:
         for start in range(0, len(good), _IMAGES_A_PASS):
             batch = torch.from_numpy(np.stack(good[start : start + _IMAGES_A_PASS]))
             scores, features = self._pass(batch.to(self.device))
+            maps = features.cpu().numpy()
+            results = scores.topk(top).indices.tolist(), condense(maps.mean(axis=(1, 2))), maps
             outputs += [
-                Output(tuple(row), as_feature_map(one.cpu().numpy()) if with_features else None)
-                for row, one in zip(scores.topk(top).indices.tolist(), features, strict=True)
+                Output(tuple(row), signature, as_feature_map(one) if with_features else None)
+                for row, signature, one in zip(*results, strict=True)
             ]
         rest = iter(outputs)
         return [crop if isinstance(crop, ImageFailure) else next(rest) for crop in crops]

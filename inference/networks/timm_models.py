@@ -66,14 +66,18 @@ class OnePass(torch.nn.Module):
 
     def forward(self, crops: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         inputs = (crops.permute(0, 3, 1, 2).float() - self.mean) / self.std
-        features = self.module.forward_features(inputs)
-        scores = self.module.forward_head(features)
-        if features.ndim == 3:  # a transformer's tokens, with the patches last
-            side = math.isqrt(features.shape[1])
-            features = features[:, -side * side :].unflatten(1, (side, side))
-        elif features.shape[1] == self.module.num_features:
-            features = features.permute(0, 2, 3, 1)
-        return scores, features
+        return scores_and_features(self.module, inputs)
+
+
+def scores_and_features(module: Any, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    features = module.forward_features(inputs)
+    scores = module.forward_head(features)
+    if features.ndim == 3:  # a transformer's tokens, with the patches last
+        side = math.isqrt(features.shape[1])
+        features = features[:, -side * side :].unflatten(1, (side, side))
+    elif features.shape[1] == module.num_features:
+        features = features.permute(0, 2, 3, 1)
+    return scores, features
 
 
 def export(module: torch.nn.Module, folder: Path) -> None:

@@ -110,7 +110,7 @@ class TritonClassifier:
     async def _infer(
         self, client: InferenceServerClient, images: Sequence[bytes], top: int, with_features: bool
     ) -> Reply:
-        names = ["CATEGORIES", "FAILURE", "MODEL", *(["FEATURES"] if with_features else [])]
+        names = ["CATEGORIES", "SIGNATURE", "FAILURE", "MODEL", *["FEATURES"] * with_features]
         try:
             result = await client.infer(
                 TRITON_MODEL,
@@ -122,17 +122,21 @@ class TritonClassifier:
         except InferenceServerException as error:
             if error.status() in ("StatusCode.INTERNAL", "StatusCode.UNKNOWN"):
                 raise _Failed(error.message()) from None
+            if "SIGNATURE" in error.message():
+                raise Outage("Triton", "it is an earlier release's: build it again", True) from None
             raise Outage("Triton", error.message()) from None
         served = result.as_numpy("MODEL").flat[0].decode()
         if self._model not in (None, served):
             raise PlacegraphError(f"--model is {self._model}, but Triton serves {served}.")
         features = result.as_numpy("FEATURES") if with_features else [None] * len(images)
-        if features is None:
-            raise Outage("Triton", "it is an earlier release's, and gives no features", True)
         failures, rows = result.as_numpy("FAILURE").ravel(), result.as_numpy("CATEGORIES").tolist()
         outputs = [
-            msgspec.json.decode(failure, type=ImageFailure) if failure else Output(tuple(row), one)
-            for failure, row, one in zip(failures, rows, features, strict=True)
+            msgspec.json.decode(failure, type=ImageFailure)
+            if failure
+            else Output(tuple(row), signature.tobytes(), one)
+            for failure, row, signature, one in zip(
+                failures, rows, result.as_numpy("SIGNATURE"), features, strict=True
+            )
         ]
         return Reply(served, outputs)
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from ...concepts.graph import Concept, Place
+from ...concepts.recognition.model import Model, encode
 from ..client import as_dict
 from ..reader import GraphReader
 from ..store import Store
@@ -49,6 +50,7 @@ def publish(
     new: Snapshot,
     changes: Sequence[Change],
     before: Mapping[str, Concept] | None,
+    model: Model | None = None,
 ) -> None:
     """Write what has changed. Without the concepts `before`, the index of places is made anew."""
     version, tags = new.version, [change.tag for change in changes]
@@ -71,8 +73,9 @@ def publish(
     )
     names = store.keys
     keys = [names.lease, names.graph, names.places, names.changes, names.entropy]
-    keys += [names.high_water, names.absent]
-    if not store.connection.run("publish", keys, msgspec.msgpack.encode(publication)):
+    keys += [names.high_water, names.recognition, names.absent]
+    packed = encode(model) if model else b""
+    if not store.connection.run("publish", keys, msgspec.msgpack.encode(publication), packed):
         raise Fenced
 
 
@@ -114,11 +117,17 @@ class Published(Struct, frozen=True):
     concepts: dict[str, Concept | None]
     """None for one that cannot be decoded."""
     places: set[str]
+    model: bytes | None
 
 
 def read_published(store: Store) -> Published:
-    flat, members = store.connection.read(
-        [("HGETALL", store.keys.graph), ("ZRANGE", store.keys.places, 0, -1)]
+    keys = store.keys
+    flat, members, model = store.connection.read(
+        [
+            ("HGETALL", keys.graph),
+            ("ZRANGE", keys.places, 0, -1),
+            ("HGET", keys.recognition, "model"),
+        ]
     )
     fields = {name.decode(): value for name, value in sorted(as_dict(flat).items())}
     version = fields.pop(VERSION_FIELD, None)
@@ -127,6 +136,7 @@ def read_published(store: Store) -> Published:
         msgspec.json.decode(version, type=Version) if version else None,
         {tag: _concept_or_none(text) for tag, text in fields.items()},
         {member.decode() for member in members},
+        model,
     )
 
 

@@ -1,10 +1,11 @@
 #!lua
 -- Publish a version in one step: its changed concepts, their places, and the feed's entry.
 --
--- KEYS     lease, graph, places, changes, entropy, high_water, absent
+-- KEYS     lease, graph, places, changes, entropy, high_water, recognition, absent
 -- ARGV[1]  msgpack of a Publication (see published.py)
+-- ARGV[2]  the recognition model, or "" if it has not changed
 -- Returns 1, or 0 with nothing written if another has the lease or the predecessor is not the last.
-local lease, graph, places, changes, entropy, high_water = unpack(KEYS)
+local lease, graph, places, changes, entropy, high_water, recognition = unpack(KEYS)
 local new = cmsgpack.unpack(ARGV[1])
 local call = redis.call
 
@@ -19,6 +20,8 @@ for field, json in pairs(new.fields) do
   if json then call('HSET', graph, field, json) else call('HDEL', graph, field) end
   if not json then call('HDEL', entropy, field) end
 end
+
+if ARGV[2] ~= '' then call('HSET', recognition, 'id', new.id, 'model', ARGV[2]) end
 
 if not new.old_places then call('DEL', places) end
 for _, member in ipairs(new.old_places or {}) do call('ZREM', places, member) end

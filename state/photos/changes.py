@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -20,19 +21,27 @@ class PhotoChange(Struct, array_like=True, omit_defaults=True, gc=False):
     """Gained, or lost if negative. Zero means that only categories changed."""
     categories: tuple[int, ...] = ()
     """Each c that is gained, and ~c for each that is lost."""
+    signatures: tuple[tuple[bytes, int], ...] = ()
+    """Each with 1 if it is gained, or -1."""
 
 
 PhotoChanges = dict[UserKey, list[PhotoChange]]
 
+_counted = attrgetter("lat", "lon", "tags", "spellings", "categories", "signature")
+
 
 def photo_changes(added: Iterable[Live], removed: Iterable[Live] = ()) -> list[PhotoChange]:
-    gained = Counter([(p.lat, p.lon, p.tags, p.spellings, p.categories) for p in added])
-    gained.subtract([(p.lat, p.lon, p.tags, p.spellings, p.categories) for p in removed])
+    gained = Counter(map(_counted, added))
+    gained.subtract(map(_counted, removed))
     changes: dict[tuple[int, int, str, str], PhotoChange] = {}
     for photo, count in gained.items():
         if count:
             change = changes.get(key := photo[:4]) or changes.setdefault(key, PhotoChange(*key))
-            categories = photo[4] if count > 0 else tuple(~c for c in photo[4])
+            categories, signature = photo[4:]
             change.photos += count
-            change.categories += categories * abs(count)
+            change.categories += (categories if count > 0 else tuple(~c for c in categories)) * abs(
+                count
+            )
+            if signature:
+                change.signatures += ((signature, 1 if count > 0 else -1),) * abs(count)
     return list(changes.values())

@@ -6,7 +6,7 @@ dies come back by themselves, and no image is lost.
 """
 
 import time
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import count
 from math import ceil
@@ -63,11 +63,9 @@ class ImageQueue:
 
     def hold(self, photos: Iterable[StoredPhoto], seconds: float = CLAIM_SECONDS) -> None:
         """Renew these claims. With no seconds, give them up."""
-        members = defaultdict(list)
-        for photo in photos:
-            members[self._store.shard_of(photo.key[0])].append(queue_member(*photo[:2]))
-        for shard, theirs in members.items():
-            self._run(shard, {"hold": theirs, "seconds": seconds})
+        for shard, theirs in self._store.by_shard(photos, lambda photo: photo.key[0]).items():
+            members = [queue_member(photo.key, photo.record) for photo in theirs]
+            self._run(shard, {"hold": members, "seconds": seconds})
 
     def ingesting(self) -> Lease:
         """A context in which workers leave Lane.FILE alone."""

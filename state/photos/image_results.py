@@ -6,7 +6,7 @@ checks only that. The agents' caches stay good, in this process and in every oth
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,9 +16,19 @@ from ..counters.entries import CLASSIFIED, Deltas
 from ..keys import PhotoKey
 from ..shard import Shard
 from ..store import Store
+from .answers import Owed, SendAnswers
 from .changes import PhotoChanges, photo_changes
 from .plan import Edit, Plan, new_token
-from .records import PHOTO_FIELD_PREFIX, Live, StoredPhoto, encode, split_tags
+from .records import (
+    NO_RUN,
+    PHOTO_FIELD_PREFIX,
+    Live,
+    StoredPhoto,
+    Tombstone,
+    Uploaded,
+    encode,
+    split_tags,
+)
 
 RETRY_DELAYS = (60, 600, 3600, 6 * 3600, 24 * 3600)
 """Seconds to wait after the first failure, the second, and so on. Then the photo is given up."""
@@ -30,59 +40,92 @@ class Result(NamedTuple):
     photo: StoredPhoto
     """As it was when its image was fetched."""
     outcome: Categories | ImageFailure
+    signature: bytes = b""
 
 
 def add_results(
-    store: Store, results: Iterable[Result], now: float | None = None
+    store: Store,
+    results: Iterable[Result],
+    now: float | None = None,
+    send_answers: SendAnswers | None = None,
 ) -> dict[PhotoKey, StoredPhoto]:
-    """Returns the photos that still have those images, as they now are."""
-    by_shard = defaultdict(list)
-    for result in results:
-        by_shard[store.shard_of(result.photo.key[0])].append(result)
+    """Returns the live photos that still have those images, as they now are."""
     photos: dict[PhotoKey, StoredPhoto] = {}
-    for shard, theirs in by_shard.items():
-        while (written := _try_to_add(shard, theirs, now or time.time())) is None:
+    for shard, theirs in store.by_shard(results, lambda result: result.photo.key[0]).items():
+        answered: dict[PhotoKey, Owed] = {}
+        while True:
+            write = _Write(shard, theirs, now or time.time())
+            if send_answers:
+                send_answers([*write.owed.values(), *write.corrections(answered)])
+                answered = write.owed
+            if write.send():
+                break
             shard.wait_while_held()
-        photos |= written
+        photos |= write.photos
     return photos
 
 
-def _try_to_add(
-    shard: Shard, results: Sequence[Result], now: float
-) -> dict[PhotoKey, StoredPhoto] | None:
-    current = {photo.key: photo for photo in shard.photos({r.photo.key for r in results})}
-    photos: dict[PhotoKey, StoredPhoto] = {}
-    plan, deltas, values = Plan(token=new_token()), Deltas(), []
-    log: PhotoChanges = defaultdict(list)
-    for result in results:
-        key = user, photo_id = result.photo.key
-        before = current.get(key)
-        if key in photos or not before or before.record.image != result.photo.record.image:
-            continue
-        photos[key] = before
-        if record := _changed(before.record, result):
-            photos[key] = StoredPhoto(key, record, encode(record))
-            plan.expect(key, before.packed)
-            plan.edits.append(Edit(user, [PHOTO_FIELD_PREFIX + photo_id], is_revision=False))
-            values.append(photos[key].packed)
-            plan.dequeue(key, before.record)
-            if isinstance(result.outcome, ImageFailure):
-                plan.enqueue(key, record, _next_try(record, result.outcome, now))
-            else:
-                deltas.fields[1][split_tags(record.tags)] += (CLASSIFIED, *record.categories)
-                log[user] += photo_changes([record], [before.record])
-    if values and shard.write(plan, deltas.entries(), values, log).verdict != "done":
-        return None
-    return photos
+class _Write:
+    def __init__(self, shard: Shard, results: Sequence[Result], now: float) -> None:
+        self.photos: dict[PhotoKey, StoredPhoto] = {}
+        self.owed: dict[PhotoKey, Owed] = {}
+        self._shard, self._now = shard, now
+        self._current = {one.key: one for one in shard.photos({r.photo.key for r in results})}
+        self._plan, self._deltas = Plan(token=new_token()), Deltas()
+        self._values: list[bytes] = []
+        self._log: PhotoChanges = defaultdict(list)
+        for key, result in {result.photo.key: result for result in reversed(results)}.items():
+            before = self._current.get(key)
+            if before and before.record.image == result.photo.record.image:
+                record = _changed(before.record, result)
+                if isinstance(before.record, Live):
+                    self.photos[key] = (
+                        StoredPhoto(key, record, encode(record)) if record else before
+                    )
+                if record:
+                    self._stage(before, record, result)
+
+    def corrections(self, answered: Mapping[PhotoKey, Owed]) -> Iterator[Owed]:
+        """An answer sent for a write that then failed may have overtaken a later event's."""
+        for key in answered.keys() - self.owed.keys():
+            if key in self._current and not self._current[key].record.unclassified:
+                yield answered[key]._replace(photo=self._current[key].record.photo)
+            # A passing one may have gone because another process gave the same answer.
+            elif key not in self._current and (photo := answered[key].photo) and photo.is_whole:
+                yield answered[key]._replace(photo=None)
+
+    def send(self) -> bool:
+        if not self._values:
+            return True
+        reply = self._shard.write(self._plan, self._deltas.entries(), self._values, self._log)
+        return reply.verdict == "done"
+
+    def _stage(self, before: StoredPhoto, record: Uploaded, result: Result) -> None:
+        key, plan, why = before.key, self._plan, before.record.unclassified
+        assert why
+        if why.answers_topic and (record.categories or not why.attempts):
+            self.owed[key] = Owed(why.answers_topic, why.user, key[1], record.photo)
+        plan.expect(key, before.packed)
+        plan.edits.append(Edit(key[0], [PHOTO_FIELD_PREFIX + key[1]], is_revision=False))
+        plan.dequeue(key, before.record)
+        if not (isinstance(record, Live) and isinstance(before.record, Live)):
+            self._values.append(encode(Tombstone(record.stamp, NO_RUN)))
+            return
+        self._values.append(self.photos[key].packed)
+        if isinstance(result.outcome, ImageFailure):
+            plan.enqueue(key, record, _next_try(record, result.outcome, self._now))
+        else:
+            self._deltas.fields[1][split_tags(record.tags)] += (CLASSIFIED, *record.categories)
+            self._log[key[0]] += photo_changes([record], [before.record])
 
 
-def _changed(record: Live, result: Result) -> Live | None:
+def _changed(record: Uploaded, result: Result) -> Uploaded | None:
     """A failure is void if the photo has been sent again, or tried again, meanwhile."""
     why, tried, outcome = record.unclassified, result.photo.record, result.outcome
     if why is None:
         return None
     if not isinstance(outcome, ImageFailure):
-        return replace(record, categories=outcome, unclassified=None)
+        return replace(record, categories=outcome, signature=result.signature, unclassified=None)
     if (record.stamp, why) != (tried.stamp, tried.unclassified):
         return None
     attempts = max(1, why.attempts + outcome.was_tried)

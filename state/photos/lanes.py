@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from ...concepts.events import FILE_PARTITION, host_of
 from ..keys import PhotoKey, UserKey, photo_member
-from .records import Live
+from .records import Uploaded
 
 
 class Lane(StrEnum):
@@ -24,7 +24,7 @@ class Lane(StrEnum):
         return f"queued-{self}"
 
 
-def lane_of(record: Live) -> Lane:
+def lane_of(record: Uploaded) -> Lane:
     if record.unclassified and record.unclassified.attempts:
         return Lane.RETRY
     return Lane.FILE if record.stamp.partition == FILE_PARTITION else Lane.STREAM
@@ -34,11 +34,11 @@ def source_name(lane: Lane, host: str) -> str:
     return f"{lane} {host}"
 
 
-def source_of(record: Live) -> str:
+def source_of(record: Uploaded) -> str:
     return source_name(lane_of(record), host_of(record.image))
 
 
-def queue_member(photo: PhotoKey, record: Live) -> str:
+def queue_member(photo: PhotoKey, record: Uploaded) -> str:
     return f"{source_of(record)} {photo_member(*photo)}"
 
 

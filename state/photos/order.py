@@ -23,7 +23,17 @@ from ...concepts.events import (
     Upload,
 )
 from .precedence import Marker, carried_past, supersedes
-from .records import ANY_RUN, NO_RUN, Live, Record, Tombstone, Unclassified, UserPhotos, unhidden
+from .records import (
+    ANY_RUN,
+    NO_RUN,
+    Live,
+    Passing,
+    Record,
+    Tombstone,
+    Unclassified,
+    UserPhotos,
+    unhidden,
+)
 
 _MOST_SKEW_MICROS = 24 * 3600 * 1_000_000
 """An erasure is not carried past a clock that is further ahead: it would bar the user for years."""
@@ -44,8 +54,13 @@ Input = Event | Marker
 
 
 class Resolution:
-    def __init__(self, stored: UserPhotos, events: Iterable[Input]) -> None:
+    def __init__(
+        self, stored: UserPhotos, events: Iterable[Input], answers_topic: str = ""
+    ) -> None:
         """Events of one partition or file come in their order there."""
+        self.winners: dict[str, Upload | Delete] = {}
+        """The event behind each change."""
+        self._answers_topic = answers_topic
         self.marker = stored.marker
         self.changes: dict[str, Record] = {}
         self.outcomes: Counter[Outcome] = Counter()
@@ -70,7 +85,7 @@ class Resolution:
         record = self.changes.get(photo_id) or self._stored.get(photo_id)
         if record is None or (self.marker and self.marker.covers(record.stamp)):
             return None
-        return unhidden(record)
+        return Tombstone(record.stamp, NO_RUN) if isinstance(record, Passing) else unhidden(record)
 
     def _all_current(self) -> dict[str, Record]:
         ids = self._stored.packed.keys() | self.changes.keys()
@@ -104,10 +119,12 @@ class Resolution:
             stamp = self._placed(stamp, before)
             if refusal := self._refusal(event.id, stamp, before, is_removal=photo is None):
                 return refusal
+        self.winners[event.id] = event
         if isinstance(event, Upload) and photo:
             self._upload(event, stamp, photo, before)
             return Outcome.UPLOADED
-        self.changes[event.id] = Tombstone(stamp, _yields_to(event, before))
+        passing = self._passing(event, stamp) if self._answers_topic else None
+        self.changes[event.id] = passing or Tombstone(stamp, _yields_to(event, before))
         return Outcome.DELETED if isinstance(event, Delete) else Outcome.SKIPPED
 
     def _placed(self, stamp: Stamp, before: Record | None) -> Stamp:
@@ -138,14 +155,25 @@ class Resolution:
         if before is None:
             self._new.add(event.id)
         image = event.image.reference if event.image else ""
-        categories = photo.categories
+        categories, signature = photo.categories, b""
         if image and not categories and isinstance(before, Live) and before.image == image:
-            categories = before.categories
-        queued = Unclassified(event.user) if image and not categories else None
-        tags = " ".join(photo.tags)
+            categories, signature = before.categories, before.signature
+        queued = self._queued(event) if image and not categories else None
+        tags, spellings = " ".join(photo.tags), photo.spellings
         self.changes[event.id] = Live(
-            stamp, photo.lat, photo.lon, tags, categories, image, queued, photo.spellings
+            stamp, photo.lat, photo.lon, tags, categories, image, queued, spellings, signature
         )
+
+    def _passing(self, event: Upload | Delete, stamp: Stamp) -> Passing | None:
+        if not (isinstance(event, Upload) and event.image and event.rest) or event.rest.categories:
+            return None
+        rest, image = event.rest, event.image.reference
+        return Passing(
+            stamp, rest.lat, rest.lon, " ".join(rest.tags), (), image, self._queued(event)
+        )
+
+    def _queued(self, event: Upload) -> Unclassified:
+        return Unclassified(event.user, answers_topic=self._answers_topic)
 
 
 def _yields_to(event: Upload | Delete, before: Record | None) -> int:

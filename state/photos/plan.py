@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ..keys import PhotoKey, UserKey
 from .lanes import lane_of, queue_member
-from .records import PHOTO_FIELD_PREFIX, Live
+from .records import PHOTO_FIELD_PREFIX, Uploaded
 
 Span = tuple[int, int]
 """Offsets [start, end) of a partition."""
@@ -83,15 +83,15 @@ class Plan(Struct, kw_only=True):
         digest = hashlib.sha1(packed, usedforsecurity=False).hexdigest()
         self.records.append((user, PHOTO_FIELD_PREFIX + photo_id, digest))
 
-    def enqueue(self, photo: PhotoKey, record: Live, due: str | bool = True) -> None:
+    def enqueue(self, photo: PhotoKey, record: Uploaded, due: str | bool = True) -> None:
         self.queue[queue_member(photo, record)] = due
         self._count(record, 1)
 
-    def dequeue(self, photo: PhotoKey, record: Live) -> None:
+    def dequeue(self, photo: PhotoKey, record: Uploaded) -> None:
         self.queue[queue_member(photo, record)] = False
         self._count(record, -1)
 
-    def _count(self, record: Live, by: int) -> None:
+    def _count(self, record: Uploaded, by: int) -> None:
         field = lane_of(record).count_field
         self.queued[field] = self.queued.get(field, 0) + by
 

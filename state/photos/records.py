@@ -37,9 +37,11 @@ class Unclassified(Struct, frozen=True, array_like=True, gc=False):
     detail: str = ""
     attempts: int = 0
     lasting: bool = False
+    answers_topic: str = ""
+    """Where its answer is owed, if it is."""
 
 
-class Live(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False, tag=0):
+class Uploaded(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     stamp: Stamp
     lat: int
     lon: int
@@ -48,15 +50,28 @@ class Live(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False, t
     image: str = ""
     unclassified: Unclassified | None = None
     spellings: str = ""
+    signature: bytes = b""
 
     @property
     def photo(self) -> Photo:
-        return Photo(self.lat, self.lon, split_tags(self.tags), self.categories, self.spellings)
+        tags = split_tags(self.tags) if self.tags else ()
+        return Photo(self.lat, self.lon, tags, self.categories, self.spellings, self.signature)
+
+
+class Live(Uploaded, frozen=True, tag=0):
+    pass
+
+
+class Passing(Uploaded, frozen=True, tag=3):
+    """An upload without tags or a position, kept only until its image is classified for an answer.
+
+    It counts for nothing, and then becomes the tombstone that it would otherwise have been.
+    """
 
 
 class StoredPhoto(NamedTuple):
     key: PhotoKey
-    record: Live
+    record: Uploaded
     packed: bytes
     """The record as it was read. A write that rests on it checks that it is still the same."""
 
@@ -78,10 +93,10 @@ class Hidden(Struct, frozen=True, array_like=True, gc=False, tag=2):
         return self.photo.stamp
 
 
-Record = Live | Tombstone | Hidden
+Record = Live | Tombstone | Hidden | Passing
 
 
-def unhidden(record: Record) -> Live | Tombstone:
+def unhidden(record: Record) -> Live | Tombstone | Passing:
     return record.photo if isinstance(record, Hidden) else record
 
 

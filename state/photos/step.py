@@ -12,7 +12,19 @@ from .lanes import lane_of, queue_member
 from .order import Resolution
 from .plan import Edit, Plan, new_token
 from .precedence import Marker
-from .records import MARKER_FIELD, PHOTO_FIELD_PREFIX, Hidden, Live, Record, encode, unhidden
+from .records import (
+    MARKER_FIELD,
+    NO_RUN,
+    PHOTO_FIELD_PREFIX,
+    Hidden,
+    Live,
+    Passing,
+    Record,
+    Tombstone,
+    Uploaded,
+    encode,
+    unhidden,
+)
 from .users import User
 
 STEP_BYTES = 32 << 20
@@ -40,6 +52,7 @@ class Step:
         self.plan = Plan(expected_cuts=cuts_to_text(cuts), advance=True)
         self.records = 0
         """Those that it writes, not counting removals by an erasure."""
+        self.written: list[tuple[UserKey, str, Record | None]] = []
         self._values: list[bytes] = []
         self._log: PhotoChanges = {}
         self._deltas = Deltas()
@@ -60,6 +73,7 @@ class Step:
                 staged.whole = self.plan.advance = False
                 break
             self._stage_record(key, staged, photo_id, record)
+            self.written.append((key, photo_id, record))
         user.counts.change(staged.added, staged.removed, self._cuts, self._deltas)
         self._staged.append(staged)
         if staged.marker and staged.whole:
@@ -106,16 +120,16 @@ class Step:
             self._budget -= _cost(before)
             if before.image and not _looks_the_same(before, record):
                 self.plan.detach.append(photo_member(*photo))
-            if before.unclassified:
-                self.plan.expect(photo, staged.user.stored.packed[photo_id])
-                self.plan.dequeue(photo, before)
+        if isinstance(before, Uploaded) and before.unclassified:
+            self.plan.expect(photo, staged.user.stored.packed[photo_id])
+            self.plan.dequeue(photo, before)
         if isinstance(record, Live):
             staged.added.append(record)
             self._budget -= _cost(record)
-            if record.unclassified:
-                self.plan.enqueue(photo, record)
-                if _awaits_the_same_image(before, record):  # any claim on it still stands
-                    del self.plan.queue[queue_member(photo, record)]
+        if isinstance(record, Uploaded) and record.unclassified:
+            self.plan.enqueue(photo, record)
+            if _awaits_the_same_image(before, record):  # any claim on it still stands
+                del self.plan.queue[queue_member(photo, record)]
 
     def _write_down(self, key: UserKey, staged: _Staged) -> None:
         self.plan.token = self.plan.token or new_token()
@@ -151,6 +165,8 @@ def _changes(user: User, resolution: Resolution) -> Iterator[tuple[str, Record |
 
 def _under(marker: Marker, record: Record) -> Record:
     record = unhidden(record)
+    if marker.is_banned and isinstance(record, Passing):
+        return Tombstone(record.stamp, NO_RUN)
     return Hidden(record) if marker.is_banned and isinstance(record, Live) else record
 
 
@@ -160,9 +176,9 @@ def _looks_the_same(before: Live, after: Record | None) -> bool:
     )
 
 
-def _awaits_the_same_image(before: Record | None, after: Live) -> bool:
+def _awaits_the_same_image(before: Record | None, after: Uploaded) -> bool:
     return (
-        isinstance(before, Live)
+        isinstance(before, Uploaded)
         and before.unclassified is not None
         and (before.image, lane_of(before)) == (after.image, lane_of(after))
     )

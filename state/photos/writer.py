@@ -19,6 +19,7 @@ from ..keys import UserKey, shard_number, user_key
 from ..lease import Lease
 from ..shard import Reply, cuts_from_text
 from ..store import Store
+from .answers import SendAnswers, owed_by_a_step
 from .ingested import Run
 from .order import Input, Outcome, Resolution
 from .plan import Span
@@ -52,6 +53,8 @@ class Batch:
         }
         self.run = run
         self.on_step: Callable[[], None] = lambda: None
+        self.answers_topic = ""
+        self.send_answers: SendAnswers = lambda owed: None
         self.spans = dict(spans or {})
         self.outcomes: dict[int, Counter[Outcome]] = {}
         """By shard, as found by its first step."""
@@ -124,9 +127,9 @@ class Writer:
     def _try_step(
         self, number: int, keys: list[UserKey], batch: Batch, holder: str | None
     ) -> Reply:
-        shard = self._store.shards[number]
+        shard, topic = self._store.shards[number], batch.answers_topic
         users = self._cache.fetch(shard, {key: batch.events[key] for key in keys})
-        resolved = {key: Resolution(users[key].stored, batch.events[key]) for key in keys}
+        resolved = {key: Resolution(users[key].stored, batch.events[key], topic) for key in keys}
         step = Step(self._cuts[number], self._step_budget)
         step.plan.spans, step.plan.holder = batch.spans, holder
         try:
@@ -134,6 +137,8 @@ class Writer:
                 step.stage(key, users[key], resolution)
             if batch.run:
                 step.plan.ingested = {str(batch.run.id): step.records}
+            if topic:
+                batch.send_answers([*owed_by_a_step(topic, step.written, batch.events, resolved)])
             reply = step.send(shard)
         except BaseException:
             self._cache.forget(keys)

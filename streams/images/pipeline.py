@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ...concepts.events import Categories, Image, ImageFailure
+from ...concepts.signatures import model_mark
 from ...inference.images.fetch import Fetcher
 from ...inference.images.memory import Memory, Share
 from ...inference.networks.classifier import Classifier, FeatureMap
@@ -30,6 +31,7 @@ _FETCH_SECONDS = metrics.STAGE_SECONDS.labels("fetch")
 class Classified(NamedTuple):
     model: str
     categories: Categories
+    signature: bytes
     features: FeatureMap | None
 
 
@@ -101,8 +103,12 @@ class ImagePipeline:
         metrics.STAGE_SECONDS.labels("classify").observe(seconds)
         self._request_size = next_request_size(self._request_size, seconds)
         await self._require_model(model)
+        mark = model_mark(model)
         return [
-            one if isinstance(one, ImageFailure) else Classified(model, *one) for one in outputs
+            one
+            if isinstance(one, ImageFailure)
+            else Classified(model, one.categories, mark + one.signature, one.features)
+            for one in outputs
         ]
 
 

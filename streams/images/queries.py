@@ -1,21 +1,16 @@
 """From a photo, a position or a row that names them, to what recognition needs."""
 
 import asyncio
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from ...concepts.errors import PlacegraphError
-from ...concepts.events import Categories, Image, ImageFailure
+from ...concepts.events import Image, ImageFailure
 from ...concepts.globe import Position
+from ...concepts.recognition.recognizer import Question
 from ...inference.images.memory import Share
 from .pipeline import Classified, ImagePipeline
 
 T = TypeVar("T")
-
-
-class Query(NamedTuple):
-    categories: Categories = ()
-    position: Position | None = None
-    image: Image | None = None
 
 
 class BadPhoto(PlacegraphError):
@@ -35,18 +30,19 @@ async def fetch_photo(pipeline: ImagePipeline, image: Image, share: Share) -> by
     return data
 
 
-async def complete(pipeline: ImagePipeline, query: Query) -> Query:
-    """Fill in its categories from its image, if it needs that."""
-    if query.image is None or query.categories:
-        return query
+async def complete(pipeline: ImagePipeline, question: Question, image: Image | None) -> Question:
+    """Add what its image shows, if it needs that."""
+    if image is None or question.categories:
+        return question
     with pipeline.memory.share() as share:
-        photo = await fetch_photo(pipeline, query.image, share)
-        return await query_for(photo, readable(await pipeline.classify(photo)), query.position)
+        photo = await fetch_photo(pipeline, image, share)
+        return await with_photo(question, photo, readable(await pipeline.classify(photo)))
 
 
-async def query_for(photo: bytes, classified: Classified, position: Position | None) -> Query:
+async def with_photo(question: Question, photo: bytes, classified: Classified) -> Question:
     """A position that is not given comes from EXIF."""
-    return Query(classified.categories, position or await asyncio.to_thread(_exif_position, photo))
+    position = question.position or await asyncio.to_thread(_exif_position, photo)
+    return Question(position, classified.categories, classified.signature, question.tags)
 
 
 def _exif_position(photo: bytes) -> Position | None:

@@ -17,10 +17,11 @@ from ...inference.images.memory import Share
 from ...monitor import metrics
 from ...monitor.outages import OutageWaiter
 from ...state.keys import PhotoKey
+from ...state.photos.answers import SendAnswers
 from ...state.photos.image_queue import IDLE_SECONDS, ImageQueue
 from ...state.photos.image_results import Result, add_results
 from ...state.photos.lanes import Lane, source_name
-from ...state.photos.records import Live, StoredPhoto
+from ...state.photos.records import Live, StoredPhoto, Uploaded
 from ...state.store import Store
 from .batching import Batcher
 from .claims import Claims
@@ -34,7 +35,7 @@ _SECONDS_BETWEEN_WARNINGS = 10.0
 
 _GONE = ImageFailure("missing", "it came inside its event, which is no longer at hand", True)
 
-ReadInline = Callable[[Live, Share], Awaitable[Image | None]]
+ReadInline = Callable[[Uploaded, Share], Awaitable[Image | None]]
 
 log = logging.getLogger(__name__)
 
@@ -71,6 +72,7 @@ class ImageStage:
         self.store, self.pipeline, self.queue = store, pipeline, ImageQueue(store)
         self.extensions: list[Extension] = []
         self.read_inline: ReadInline | None = None
+        self.send_answers: SendAnswers | None = None
         self.on_result: Callable[[ImageFailure | None], None] = lambda failure: None
         self.on_idle: Callable[[], None] = lambda: None
         self.skipped_sources: set[str] = set()
@@ -121,11 +123,12 @@ class ImageStage:
 
     def jobs_for(self, photos: Sequence[StoredPhoto]) -> list[Job]:
         """For those that need categories, or that an extension wants. It may block."""
-        wants = [(one, one.wanted(photos)) for one in self.extensions if photos]
+        live = [photo for photo in photos if isinstance(photo.record, Live)]
+        wants = [(one, one.wanted(live)) for one in self.extensions if live]
         jobs = (Job(p, [one for one, keys in wants if p.key in keys]) for p in photos)
         return [job for job in jobs if job.takers or job.photo.record.unclassified]
 
-    def can_fetch(self, record: Live) -> bool:
+    def can_fetch(self, record: Uploaded) -> bool:
         is_from_a_file = record.stamp.partition == FILE_PARTITION
         if record.image.startswith(INLINE):
             return self.read_inline is not None and not is_from_a_file
@@ -155,8 +158,11 @@ class ImageStage:
             if not job.takers:
                 data = b""
                 share.release()
-            outcome = result if isinstance(result, ImageFailure) else result.categories
-            photo = await self._results.submit(Result(job.photo, outcome))
+            photo = await self._results.submit(
+                Result(job.photo, result)
+                if isinstance(result, ImageFailure)
+                else Result(job.photo, result.categories, result.signature)
+            )
             if photo and isinstance(data, bytes) and isinstance(result, Classified):
                 for taker in job.takers:
                     async with self._describing:
@@ -169,7 +175,7 @@ class ImageStage:
             image = job.image or await self._image_of(job.photo.record, share)
             return await self.pipeline.fetch(image, share) if image else _GONE
 
-    async def _image_of(self, record: Live, share: Share) -> Image | None:
+    async def _image_of(self, record: Uploaded, share: Share) -> Image | None:
         if not self.can_fetch(record):
             return None
         if self.read_inline and record.image.startswith(INLINE):
@@ -177,7 +183,9 @@ class ImageStage:
         return Image(record.image)
 
     async def _write(self, results: list[Result]) -> list[StoredPhoto | None]:
-        photos = await self._waiter.in_thread(add_results, self.store, results)
+        photos = await self._waiter.in_thread(
+            add_results, self.store, results, None, self.send_answers
+        )
         return [photos.get(result.photo.key) for result in results]
 
     def _note(self, failure: ImageFailure | None) -> None:

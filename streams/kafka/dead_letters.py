@@ -6,7 +6,8 @@ from typing import Any
 from ...concepts.errors import Outage
 from ...concepts.events import Stamp
 from ...monitor import metrics
-from .brokers import Brokers, kafka_errors
+from .brokers import Brokers
+from .producing import Producer
 from .records import DeadLetter, arrival_from
 
 
@@ -14,20 +15,16 @@ class DeadLetters:
     def __init__(self, kafka: Brokers) -> None:
         self._kafka = kafka
         self._topic = kafka.settings.dead_letter_topic
-        self._producer: Any = None
+        self._producer = Producer(kafka)
         self._largest = 0
 
     def send(self, letters: Sequence[DeadLetter]) -> None:
         """Return once Kafka has acknowledged them all."""
-        if self._producer is None:
-            self._largest = self._kafka.largest_value(self._topic)
-            self._producer = self._kafka.producer()
         try:
-            with kafka_errors(f"Write on the topic {self._topic}"):
-                for sent in [self._send(letter) for letter in letters]:
-                    sent.get(timeout=30)
+            self._largest = self._largest or self._kafka.largest_value(self._topic)
+            self._producer.send(self._topic, map(self._record, letters))
         except Outage:
-            self.close()  # or its queue would grow with every retry
+            self._largest = 0
             raise
         for letter in letters:
             metrics.DEAD_LETTERS.labels(letter.reason).inc()
@@ -50,11 +47,9 @@ class DeadLetters:
                 )
 
     def close(self) -> None:
-        producer, self._producer = self._producer, None
-        if producer:
-            producer.close(timeout=0)
+        self._producer.close()
 
-    def _send(self, letter: DeadLetter) -> Any:
+    def _record(self, letter: DeadLetter) -> dict[str, Any]:
         headers = {
             "reason": letter.reason,
             "detail": letter.detail[:500],
@@ -63,8 +58,7 @@ class DeadLetters:
         }
         if len(letter.value) > self._largest:
             headers["truncated"] = str(len(letter.value))
-        return self._producer.send(
-            self._topic,
-            value=letter.value[: self._largest],
-            headers=[(name, text.encode(errors="replace")) for name, text in headers.items()],
-        )
+        return {
+            "value": letter.value[: self._largest],
+            "headers": [(name, text.encode(errors="replace")) for name, text in headers.items()],
+        }

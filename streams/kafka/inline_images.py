@@ -11,7 +11,7 @@ from ...concepts.events import Image, Stamp, Upload
 from ...events.parsing import InvalidEvent, parse_event
 from ...inference.images.memory import Share
 from ...monitor.outages import OutageWaiter
-from ...state.photos.records import Live
+from ...state.photos.records import Uploaded
 from .brokers import Brokers, kafka_errors
 from .records import split_record
 
@@ -25,7 +25,7 @@ class InlineImages:
         self._thread = ThreadPoolExecutor(1, "inline-images")
         self._turn = asyncio.Lock()
 
-    async def read(self, record: Live, share: Share) -> Image | None:
+    async def read(self, record: Uploaded, share: Share) -> Image | None:
         """None if Kafka no longer has it. Only one at a time is in memory without a share."""
         loop = asyncio.get_running_loop()
         async with self._turn:

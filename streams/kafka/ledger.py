@@ -8,6 +8,7 @@ import hashlib
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from itertools import islice
 
 import msgspec
@@ -17,7 +18,8 @@ from ...state.facts import Bookmark, Fact, Facts, Marked, as_text, from_text
 from ...state.keys import GraphKeys
 from ...state.photos.writer import Writer
 from ...state.store import Store
-from .brokers import Brokers, kafka_errors
+from .brokers import Brokers
+from .producing import Producer
 from .topics import ledger_topic, set_up
 
 _FACTS_AT_ONCE = 1000
@@ -83,17 +85,10 @@ class Ledger:
 
     def _append(self, facts: Iterable[Fact]) -> None:
         """A fact is its own key, so compaction drops nothing but copies."""
-        producer = self._kafka.producer()
-        try:
-            with kafka_errors(f"Write on the topic {self._name}"):
-                sent = [
-                    producer.send(self._name, value, hashlib.sha256(value).digest(), partition=0)
-                    for value in (as_text(fact).encode() for fact in facts)
-                ]
-                for one in sent:
-                    one.get(timeout=30)
-        finally:
-            producer.close(timeout=0)
+        values = (as_text(fact).encode() for fact in facts)
+        records = ({"value": v, "key": hashlib.sha256(v).digest(), "partition": 0} for v in values)
+        with closing(Producer(self._kafka)) as producer:
+            producer.send(self._name, records)
 
 
 def _mark(store: Store, marks: list[Marked], ledger: int) -> None:

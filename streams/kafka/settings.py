@@ -14,6 +14,7 @@ class KafkaSettings:
     group: str
     topic: str = "uploads"
     dead_letter_topic: str = "uploads.dead-letters"
+    answers_topic: str | None = None
     partitions: int = 8
     """For a topic that has to be created."""
     tls: bool = False

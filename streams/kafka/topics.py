@@ -1,4 +1,4 @@
-"""The three topics: how each is made, what is refused in one that exists, and the rights needed."""
+"""The topics: how each is made, what is refused in one that exists, and the rights needed."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,6 +13,8 @@ from .settings import KafkaSettings
 RETENTION_DAYS = 14
 
 _EXPIRING = {"cleanup.policy": "delete", "retention.ms": str(RETENTION_DAYS * 86_400_000)}
+_LATEST = _EXPIRING | {"cleanup.policy": "compact,delete", "max.compaction.lag.ms": "86400000"}
+"""So a removed photo's answer goes within about a day."""
 _SIZES = (MAX_EVENT_BYTES + RECORD_OVERHEAD, 8 << 20, 1 << 20)
 """Limits on a record to ask for, in turn: managed services refuse the larger ones."""
 
@@ -36,7 +38,14 @@ def ledger_topic(settings: KafkaSettings) -> Wanted:
 
 def worker_topics(settings: KafkaSettings) -> list[Wanted]:
     dead_letters = Wanted(settings.dead_letter_topic, 1, _EXPIRING, ("Write", "DescribeConfigs"))
-    return [uploads_topic(settings), dead_letters, ledger_topic(settings)]
+    topics = [uploads_topic(settings), dead_letters, ledger_topic(settings)]
+    if settings.answers_topic in [topic.name for topic in topics]:
+        raise PlacegraphError(
+            f"--answers-topic {settings.answers_topic} is used for something else."
+        )
+    if settings.answers_topic:
+        topics.append(Wanted(settings.answers_topic, settings.partitions, _LATEST, ("Write",)))
+    return topics
 
 
 def set_up_for_a_worker(kafka: Brokers) -> None:
@@ -67,6 +76,8 @@ def create(kafka: Brokers, topic: Wanted, only_ask: bool = False) -> None:
 
 
 def check_policy(kafka: Brokers, topic: Wanted) -> None:
+    if topic.configs is _LATEST:  # its readers may want any policy
+        return
     policy = kafka.config(topic.name, "cleanup.policy")
     if topic.configs["cleanup.policy"] == "compact":
         if "delete" in policy and int(kafka.config(topic.name, "retention.ms")) >= 0:

@@ -48,7 +48,7 @@ function openFromAddress() {
 
 const clearAddress = () => location.hash && history.pushState(null, "", location.pathname);
 
-// A photo is sent once. After that its categories are enough, for any position and version.
+// A photo is sent once. After that its categories and signature are enough, for any position and version.
 function recognize(position) {
   const shown = photo;
   clearAddress();
@@ -58,6 +58,7 @@ function recognize(position) {
     const query = [
       ...(lat === null ? [] : [["lat", lat], ["lon", lon]]),
       ...(first?.categories ?? []).map((category) => ["category", category]),
+      ...(first ? [["signature", first.signature]] : []),
     ];
     const found = await call("recognize", query);
     return { content: panels.recognition(found, shown), position: lat === null ? null : [lat, lon] };

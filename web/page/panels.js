@@ -53,15 +53,13 @@ export const recognition = (found, photo) => [
   html("h2", {}, photo ? photo.name : `${found.lat.toFixed(4)}, ${found.lon.toFixed(4)}`),
   photo && [photo.preview, chips(found.category_names.slice(0, 5))],
   photo && found.lat === null && faint("This photo has no position. Click the map to give it one."),
-  found.concepts.length
-    ? table(["concept", "score", "visual", "location"], found.concepts.map(answer))
-    : faint("No concept matches."),
+  found.lat !== null && (found.here.length ? html("p", {}, link(found.here[0], found.description)) : faint("No place is known here.")),
+  found.concepts.length > 0 && [heading("Likely tags"), table(["concept", "probability"], found.concepts.map(answer))],
 ];
 
 function answer(a) {
   const notes = [a.representative && `looks like ${a.representative}`, a.distance_m !== null && `${distance(a.distance_m)} away`];
-  const term = (value) => (value === null ? "–" : String(Number(value.toPrecision(2))));
-  return [[link(a.tag), faint(notes.filter(Boolean).join(" · "))], term(a.score), term(a.visual), term(a.location)];
+  return [[link(a.tag, a.label), faint(notes.filter(Boolean).join(" · "))], `${Math.max(1, Math.round(100 * a.probability))}%`];
 }
 
 function bars(values) {

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from ....concepts.events import FILE_PARTITION, Basis, Stamp
 from ....concepts.tags import SPELLING_GAP
 from ....inference.images.fetch import without_secrets
-from ....state.photos.records import Live, split_tags
+from ....state.photos.records import Uploaded
 from ....state.photos.user_data import Kept, read_user
 from ...output import print_json
 from ...rows import check_user
@@ -33,11 +33,11 @@ def export_user(settings: Settings, user: str) -> None:
     print_json(
         {
             "user": user,
-            "photos": [_photo(one, one.record) for one in kept if isinstance(one.record, Live)],
+            "photos": [_photo(one, one.record) for one in kept if isinstance(one.record, Uploaded)],
             "removed": [
                 {"id": one.id, **_arrival(one.record.stamp)}
                 for one in kept
-                if not isinstance(one.record, Live)
+                if not isinstance(one.record, Uploaded)
             ],
             "erased": _arrival(max(marker.stamps)) if marker and marker.stamps else None,
             "banned": bool(marker and marker.is_banned),
@@ -45,15 +45,16 @@ def export_user(settings: Settings, user: str) -> None:
     )
 
 
-def _photo(kept: Kept, record: Live) -> dict[str, Any]:
+def _photo(kept: Kept, record: Uploaded) -> dict[str, Any]:
     lat, lon = record.photo.degrees
     return {
         "id": kept.id,
         "lat": lat,
         "lon": lon,
-        "tags": split_tags(record.tags),
+        "tags": record.photo.tags,
         "spellings": list(filter(None, record.spellings.split(SPELLING_GAP))),
         "categories": record.categories,
+        "signature": record.signature or None,
         "image": without_secrets(record.image) or None,
         **_arrival(record.stamp),
         "unclassified": record.unclassified and asdict(record.unclassified),

@@ -2,7 +2,7 @@ import asyncio
 import time
 
 import click
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from ....concepts import history
 from ....concepts.errors import PlacegraphError
@@ -10,11 +10,12 @@ from ....concepts.events import FILE_PARTITION, Basis, Event, Photo, Stamp, Uplo
 from ....concepts.method import Method
 from ....concepts.recognition.evaluation import PAPER_BANDWIDTHS_KM, Evaluation, TaggedPhoto
 from ....concepts.recognition.evaluation import evaluate as evaluate_examples
+from ....concepts.recognition.recognizer import Question
 from ....events.parsing import InvalidEvent, day_taken, parse_event
 from ....files.reader import Files
 from ....state.store import make_method
 from ....streams.images.pipeline import ImagePipeline
-from ....streams.images.queries import BadPhoto, Query, complete
+from ....streams.images.queries import BadPhoto, complete
 from ....streams.ingest import beside
 from ...images import opened_pipeline
 from ...output import Progress, note, print_json, print_table, printable
@@ -96,10 +97,11 @@ async def _classified(
         for number in unseen:
             progress.update(f"Classifying photo {number + 1:,} of {len(photos):,}")
             try:
-                query = await complete(
-                    pipeline, Query((), photos[number].degrees, uploads[number].image)
+                photo = photos[number]
+                seen = await complete(pipeline, Question(photo.degrees), uploads[number].image)
+                photos[number] = replace(
+                    photo, categories=seen.categories, signature=seen.signature
                 )
-                photos[number] = replace(photos[number], categories=query.categories)
             except BadPhoto as error:
                 note(printable(f"{uploads[number].id}: {error}"))
 
@@ -114,14 +116,24 @@ def _print(result: Evaluation) -> None:
         if result.with_photos
         else "position only, as few photos have categories"
     )
-    click.echo(f"From {given}. {result.tests_a_fold:,.0f} test photos a fold.\n")
-    labels = {
-        "density": "density (default)",
-        "paper": f"paper, at {result.paper_bandwidth_km:g} km",
-    }
+    labels = {"density": "density (default)"}
+    click.echo(f"From {given}. All {result.photos:,} held-out photos:\n")
+    cards = (
+        (labels.get(name, name), *map(_figure, astuple(card)))
+        for name, card in result.all_photos.items()
+    )
+    header = ("scorer", "top-1", "recall@5 by concept", "calibration error", "of the first 5")
+    print_table([header, *cards])
+    if result.paper_bandwidth_km is None:
+        return
+    click.echo(
+        f"\nAs in the paper: only the {result.tests_a_fold:,.0f} photos a fold "
+        "that carry one of its candidates.\n"
+    )
+    labels["paper"] = f"paper, at {result.paper_bandwidth_km:g} km"
     rows = (
-        (labels.get(n, n), f"{f.top1:.3f}", f"{f.recall_at_10:.3f}")
-        for n, f in result.figures.items()
+        (labels.get(name, name), _figure(one.top1), _figure(one.recall_at_10))
+        for name, one in result.figures.items()
     )
     print_table([("scorer", "top-1", "recall@10"), *rows])
     paper = result.figures["paper"]
@@ -131,3 +143,7 @@ def _print(result: Evaluation) -> None:
             f"{paper.concepts_recalled:.0%} in over half of them,\n"
             f"and gives {paper.concepts_ranked_in_20:.0%} a median rank within 20."
         )
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"

@@ -10,6 +10,7 @@ import numpy as np
 import triton_python_backend_utils as backend
 
 from placegraph.concepts.events import ImageFailure
+from placegraph.concepts.signatures import MARK_BYTES, SIGNATURE_BYTES
 from placegraph.inference.networks.classifier import (
     DEFAULT_MODEL,
     ONE_PIXEL_GIF,
@@ -59,11 +60,14 @@ class TritonPythonModel:
         ours, top = list(islice(outputs, len(tops))), max(tops)
         good = {number: one for number, one in enumerate(ours) if isinstance(one, Output)}
         categories = np.full((len(ours), top), -1, np.int32)
+        signatures = np.zeros((len(ours), SIGNATURE_BYTES - MARK_BYTES), np.uint8)
         for number, output in good.items():
+            signatures[number] = np.frombuffer(output.signature, np.uint8)
             categories[number] = output.categories[:top]
         failures = [b"" if isinstance(one, Output) else msgspec.json.encode(one) for one in ours]
         tensors = {
             "CATEGORIES": categories,
+            "SIGNATURE": signatures,
             "FAILURE": np.array(failures, object)[:, None],
             "MODEL": np.full((len(ours), 1), self._name.encode(), object),
         }

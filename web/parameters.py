@@ -1,0 +1,29 @@
+"""What several routes take. A dependency that is not async would cost each request a thread."""
+
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Query, Request
+
+from ..concepts.globe import Position
+from .live import View
+
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+MaybeLat = Annotated[float | None, Query(ge=-90, le=90)]
+MaybeLon = Annotated[float | None, Query(ge=-180, le=180)]
+
+
+async def current_view(request: Request) -> View:
+    view: View | None = request.app.state.live.view
+    if view is None:
+        raise HTTPException(503, "Nothing is published yet.")
+    return view
+
+
+async def position_of(lat: MaybeLat = None, lon: MaybeLon = None) -> Position | None:
+    if (lat is None) != (lon is None):
+        raise HTTPException(422, "Give both lat and lon, or neither.")
+    return None if lat is None or lon is None else (lat, lon)
+
+
+Current = Annotated[View, Depends(current_view)]
+MaybePosition = Annotated[Position | None, Depends(position_of)]
