@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+import recognizing.quality
+import recognizing.speed
 from meaning import quality
 from placegraph.cli.main import collect_garbage_rarely
 from speed import first_run, heavy_user, images, parks, shape, stage, year
@@ -21,11 +23,14 @@ PARTS = {
     "meaning": quality.run,
     "meaning-tuning": quality.run_tuning,
     "planted": quality.run_planted,
+    "recognition": recognizing.quality.run,
+    "one-spot": recognizing.quality.run_landmarks,
+    "queries": recognizing.speed.run,
     "tagging": tagging.run,
     "landmarks": landmarks.run,
     "entropy": entropy.run,
 }
-GENERATED = {"year", "planted", "shards", "heavy-user", "image-memory", "first-run"}
+GENERATED = {"year", "planted", "queries", "shards", "heavy-user", "image-memory", "first-run"}
 
 parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")

@@ -55,7 +55,9 @@ def compute_graph(
     if method.edges == "paper":
         concepts = with_representatives(concepts, shared, method)
     usages = {tag: usage_of(tag, by_tag[tag]) for tag in concepts}
-    return Graph(len(photos), published_cuts(cuts), with_meanings(concepts, usages, method))
+    return Graph(
+        len(photos), published_cuts(cuts), with_meanings(concepts, usages, method, blocklist)
+    )
 
 
 def split(

@@ -8,7 +8,7 @@ from functools import lru_cache
 from .contacts import holds_contact
 
 _MACHINE_TAG = re.compile(r"[A-Za-z]\w*:[A-Za-z]\w*=", re.ASCII)
-_STANDS_FOR_A_SPACE = re.compile(r"_|(?<=\w)\+(?=\w)")
+_STANDS_FOR_A_SPACE = re.compile(r"_|(?<=[^\W\d])\+(?=\w)|(?<=\d)\+(?=[^\W\d])")
 _JOINERS = "\u200c\u200d"  # invisible, yet part of Persian and Indic spelling
 
 SPELLING_GAP = "\t"

@@ -87,6 +87,7 @@ class Draft:
 
     def _take_in(self, blocked: Blocklist) -> None:
         if changes := blocked.entries ^ self._blocked.entries:
+            self._meanings.block(blocked)
             affected = Blocklist(changes)
             self._mirror.changed_tags.update(
                 t for t in self._mirror.sightings.tags if t in affected

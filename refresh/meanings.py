@@ -10,8 +10,9 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
+from ..concepts.blocklist import Blocklist
 from ..concepts.graph import Concept
-from ..concepts.meaning.interpret import Meaning, Worded, interpret
+from ..concepts.meaning.interpret import Meaning, Worded, has_blocked_kind, interpret, without_kind
 from ..concepts.meaning.usage import gather, usual_spelling
 from ..concepts.meaning.wording import wording_of
 from ..concepts.method import Method
@@ -36,6 +37,7 @@ class Meanings:
         self._tables, self._concepts, self._method = tables, concepts, method
         self._progress = progress
         self._worded: dict[str, Worded] = {}
+        self._blocked = Blocklist()
         self._stale: set[str] = set()
         self._named_by: dict[str, set[str]] = defaultdict(set)
         self._withdrawn: set[str] = set()
@@ -45,6 +47,13 @@ class Meanings:
     def note_change(self, tag: str) -> None:
         self._stale.add(tag)
         self.passes.is_due = True
+
+    def block(self, blocked: Blocklist) -> None:
+        """A kind is a word that can be blocked too, whether or not it is a concept."""
+        self._blocked, self.passes.is_due = blocked, True
+        for tag, meaning in list(self.by_tag.items()):
+            if has_blocked_kind(meaning, blocked):
+                self._set(tag, meaning)
 
     def check_spelling(self, tag: str) -> None:
         """Call it when a tag has lost a photo."""
@@ -68,7 +77,7 @@ class Meanings:
         for tag in concepts.keys() - self.by_tag.keys():
             self._progress()
             own = {tag: self._worded[tag]} if tag in self._worded or self._gather(tag) else {}
-            found = dict(filter(None, interpret(concepts, own, self._method)))
+            found = dict(filter(None, interpret(concepts, own, self._method, self._blocked)))
             self._set(tag, found.get(tag, {"label": tag}))
         changed, self._changed = self._changed, set()
         return changed
@@ -81,7 +90,7 @@ class Meanings:
                 yield
         self._withdrawn.clear()
         found = {}
-        steps = interpret(dict(concepts), dict(self._worded), self._method)
+        steps = interpret(dict(concepts), dict(self._worded), self._method, self._blocked)
         for number, result in enumerate(steps, 1):
             if result and result[1] != self.by_tag.get(result[0]):
                 found[result[0]] = result[1]
@@ -98,7 +107,8 @@ class Meanings:
         return usage is not None
 
     def _set(self, tag: str, meaning: Meaning) -> None:
-        self.by_tag[tag] = meaning
+        is_blocked = has_blocked_kind(meaning, self._blocked)
+        self.by_tag[tag] = without_kind(meaning) if is_blocked else meaning
         self._changed.add(tag)
         words = _words(" ".join(meaning.get("evidence", {}).values()))
         links = [meaning.get("same_as"), *(one for name in _LISTS for one in meaning.get(name, ()))]

@@ -48,7 +48,7 @@ class Refresher:
     ) -> None:
         self._store = store
         self._token = lease_token
-        self._pace = pace
+        self.pace = pace
         self.method = store.method
         published = read_published(store)
         self.version, self._found = published.version, published.concepts
@@ -75,8 +75,8 @@ class Refresher:
         mirror, high_water = self._mirror, read_high_water(self._store)
         if mirror.catch_up():
             self._last_write = now
-        quiet = now - self._last_write >= self._pace.quiet_seconds
-        if mirror.cuts is None or self.drift > self._pace.max_drift or (quiet and mirror.drift):
+        quiet = now - self._last_write >= self.pace.quiet_seconds
+        if mirror.cuts is None or self.drift > self.pace.max_drift or (quiet and mirror.drift):
             mirror.recut()
         if read_version(self._store) != self.version:
             raise Fenced
@@ -90,8 +90,8 @@ class Refresher:
             return False
         times = 10 if quiet else 1
         # A successor's first version must say no less than the last one did.
-        seconds = math.inf if self._is_new else times * self._pace.meaning_seconds
-        concepts = self._draft.update(settings.blocklist, times * self._pace.place_budget, seconds)
+        seconds = math.inf if self._is_new else times * self.pace.meaning_seconds
+        concepts = self._draft.update(settings.blocklist, times * self.pace.place_budget, seconds)
         # The log goes first, so that nothing of an erased user outlasts a settled version.
         # A successor has no use for it: it starts from the photos.
         mirror.trim_logs()

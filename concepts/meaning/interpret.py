@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ..blocklist import Blocklist
 from ..graph import Concept
 from ..method import Method
 from ..words.splitting import shown
@@ -28,15 +29,18 @@ Worded = tuple[Usage, Wording]
 
 
 def with_meanings(
-    concepts: Mapping[str, Concept], usages: Mapping[str, Usage], method: Method
+    concepts: Mapping[str, Concept], usages: Mapping[str, Usage], method: Method, blocked: Blocklist
 ) -> dict[str, Concept]:
     worded = {tag: (usage, wording_of(tag, usage)) for tag, usage in usages.items()}
-    meanings = dict(filter(None, interpret(concepts, worded, method)))
+    meanings = dict(filter(None, interpret(concepts, worded, method, blocked)))
     return {tag: replace(concept, **meanings[tag]) for tag, concept in concepts.items()}
 
 
 def interpret(
-    concepts: Mapping[str, Concept], worded: Mapping[str, Worded], method: Method
+    concepts: Mapping[str, Concept],
+    worded: Mapping[str, Worded],
+    method: Method,
+    blocked: Blocklist,
 ) -> Iterator[tuple[str, Meaning] | None]:
     """None for each pause, and at the end each tag with its meaning."""
     order = sorted(worded, key=lambda tag: (-worded[tag][0].users, tag))
@@ -49,7 +53,17 @@ def interpret(
     if method.edges != "paper":
         yield from assign_representatives(entries, method)
     for tag, entry in entries.items():
-        yield tag, _meaning(entry, method)
+        meaning = _meaning(entry, method)
+        yield tag, without_kind(meaning) if has_blocked_kind(meaning, blocked) else meaning
+
+
+def has_blocked_kind(meaning: Meaning, blocked: Blocklist) -> bool:
+    return bool(meaning.get("kind")) and meaning["kind"].replace(" ", "") in blocked
+
+
+def without_kind(meaning: Meaning) -> Meaning:
+    evidence = {name: why for name, why in meaning["evidence"].items() if name != "kind"}
+    return meaning | {"kind": None, "evidence": evidence}
 
 
 def _meaning(entry: Entry, method: Method) -> Meaning:

@@ -13,7 +13,7 @@ from ..signatures import DIMENSIONS, as_vectors
 from ..steps.areas import Ints
 from .evidence import Evidence
 from .features import PRIOR_WEIGHTS
-from .grid import WIDTHS_KM
+from .grid import WIDTHS_KM, Counted
 from .model import Array, Model, Sparse
 
 _MOST_A_SQUARE = 150
@@ -26,8 +26,7 @@ class Background(NamedTuple):
     """Of all photos, whatever their tags."""
 
     users: int
-    squares: Ints
-    square_users: Ints
+    where: Counted
     mark: bytes
     signatures: NDArray[np.uint8]
 
@@ -47,9 +46,10 @@ def build(
         tags,
         np.array([is_name, np.log(users), [one.habit for one in known]], np.float32),
         (users / max(1, background.users)).astype(np.float32),
-        background.squares,
-        background.square_users.astype(np.float32),
-        _by_square([concepts[tag] for tag in tags], known, background.squares),
+        background.where.squares,
+        background.where.users.astype(np.float32),
+        background.where.middles,
+        *_by_square([concepts[tag] for tag in tags], known, background.where.squares),
         *_by_category(known, lenders),
         background.mark,
         *_directions(known, lenders, background.signatures),
@@ -64,10 +64,13 @@ def _joined(parts: Sequence[Array]) -> tuple[Array, Ints]:
     return whole, np.repeat(np.arange(len(parts)), [len(part) for part in parts])
 
 
-def _by_square(concepts: list[Concept], known: list[Evidence], squares: Ints) -> Sparse:
+def _by_square(
+    concepts: list[Concept], known: list[Evidence], squares: Ints
+) -> tuple[Sparse, Array]:
     """A name is left out of squares far wider than it, so that it is no answer far from itself."""
-    keys, columns = _joined([one.squares for one in known])
-    users, _ = _joined([one.square_users for one in known])
+    keys, columns = _joined([one.where.squares for one in known])
+    users, _ = _joined([one.where.users for one in known])
+    middles, _ = _joined([one.where.middles for one in known])
     reach = np.array([_reach_km(concept) for concept in concepts])
     rows = np.searchsorted(squares, keys)
     # The evidence of a thing may be older or newer than the background.
@@ -78,7 +81,7 @@ def _by_square(concepts: list[Concept], known: list[Evidence], squares: Ints) ->
     order = order[
         np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < _MOST_A_SQUARE
     ]
-    return Sparse.of(len(squares), rows[order], columns[order], users[order])
+    return Sparse.of(len(squares), rows[order], columns[order], users[order]), middles[order]
 
 
 def _reach_km(concept: Concept) -> float:

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from ..events import Photo
 from ..steps.cells import CELL_MICRODEGREES
-from .features import MODES, PRIOR_WEIGHTS, candidates, features, read_clues
+from .features import MODES, PRIOR_WEIGHTS, candidates, features, first_features, read_clues
 from .model import Array, Model
 
 _MOST_TRIALS, _LEAST_A_USER, _MOST_A_USER = 2000, 2, 20
@@ -69,11 +69,13 @@ def calibrate(
         yield
     weights = dict(PRIOR_WEIGHTS)
     for mode, parts in tables.items():
-        main = _fit(np.hstack(parts), np.concatenate(outcomes[mode]), weights[mode][:-2])
+        main = _fit(np.hstack(parts), np.concatenate(outcomes[mode]), weights[mode][:-3])
         answered = zip((main @ table for table in parts), outcomes[mode], strict=True)
-        firsts = [(1, one.max(), right[one.argmax()]) for one, right in answered if len(one)]
-        *table, is_right = np.array(firsts).reshape(-1, 3).T
-        weights[mode] = np.append(main, _fit(np.array(table), is_right > 0, weights[mode][-2:]))
+        firsts = [
+            (*first_features(one.max()), right[one.argmax()]) for one, right in answered if len(one)
+        ]
+        *table, is_right = np.array(firsts).reshape(-1, 4).T
+        weights[mode] = np.append(main, _fit(np.array(table), is_right > 0, weights[mode][-3:]))
         yield
     return weights
 

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from ..meaning.usage import SAMPLE_USERS
 from ..steps.areas import Bools, Ints
+from ..steps.cells import user_cells
 from ..steps.looks import USER_WEIGHT, IsAsked
 from ..tables import Tables
-from .grid import LEVELS, user_squares
+from .grid import LEVELS, Counted, count, visits
 
 LEAST_USERS = 3
 """Nothing is learnt from fewer, since the model is published."""
@@ -27,8 +28,7 @@ class Evidence(NamedTuple):
     users: int
     habit: float
     """The mean log of a user's photos of it: a state is on a whole trip's, a deer on one."""
-    squares: Ints
-    square_users: Ints
+    where: Counted
     categories: Ints
     category_shares: NDArray[np.float32]
     lookers: int
@@ -47,36 +47,28 @@ def gather(tables: Tables, tags: Sequence[str], mark: bytes) -> Both:
     users, first = np.unique(rows[:, 0], return_index=True)
     habits = np.log(np.add.reduceat(photos, first)) if len(users) else np.zeros(0)
     ranks = tables.ranks(users)
-    squares, visitors = user_squares(rows, range(LEVELS))
+    found = visits(user_cells(rows), range(LEVELS))
 
     def evidence(least_rank: int) -> Evidence:
         theirs = ranks >= least_rank
         sample = np.sort(ranks[theirs])[:SAMPLE_USERS]
 
         def is_asked(some: Ints) -> Bools:
-            found = tables.ranks(some)
-            asked: Bools = (found >= least_rank) & (found <= sample.max(initial=0))
+            ranked = tables.ranks(some)
+            asked: Bools = (ranked >= least_rank) & (ranked <= sample.max(initial=0))
             return asked
 
         together = tables.sightings.users_with(tags, is_asked, _COMPANIONS)
-        squares_used, square_users = count_users(squares[tables.ranks(visitors) >= least_rank])
         return Evidence(
             int(theirs.sum()),
             float(np.sort(habits[theirs]).sum() / max(1, theirs.sum())),
-            squares_used,
-            square_users,
+            count(found, tables.ranks(found.users) >= least_rank, LEAST_USERS),
             *_categories(tables, tags, is_asked),
             *_signature(tables, tags, is_asked, mark),
             {tag: n / (len(sample) + 1) for tag, n in together.items() if n >= LEAST_USERS},
         )
 
     return evidence(0), evidence(FIRST_NON_WITNESS)
-
-
-def count_users(squares: Ints) -> tuple[Ints, Ints]:
-    """Given a square once for each of its users, those that have enough, and how many."""
-    distinct, users = np.unique(squares, return_counts=True)
-    return distinct[users >= LEAST_USERS], users[users >= LEAST_USERS]
 
 
 def _categories(

@@ -50,14 +50,15 @@ _FEATURES = {
     "signature": (Mode.SIGNATURE, 0.5),
     "signature, behind the best": (Mode.SIGNATURE, 1.0),
     "has no signature": (Mode.SIGNATURE, 0.0),
-    "written with the tags": (Mode.TAGS, 0.7),
+    "written with the tags": (Mode.TAGS, 0.1),
+    "that, where it adds to the share": (Mode.TAGS, 0.7),
     "never written with them": (Mode.TAGS, 0.0),
 }
-_FIRST_AS_IT_IS = [0.0, 1.0]
-"""The last two weights correct the first answer's logit, which is picked for being high."""
+_FOR_THE_FIRST = [0.0, 1.0, -0.3]
+"""The last three weights correct the first answer's logit. See `first_features`."""
 MODES = [mode for mode in range(1, 16) if mode & Mode.CATEGORIES or not mode & Mode.SIGNATURE]
 PRIOR_WEIGHTS = {
-    mode: np.array([*(w * (mode & n == n) for n, w in _FEATURES.values()), *_FIRST_AS_IT_IS])
+    mode: np.array([*(w * (mode & n == n) for n, w in _FEATURES.values()), *_FOR_THE_FIRST])
     for mode in MODES
 }
 
@@ -120,24 +121,32 @@ def _by_position(
 
     That is linear in the counts, so each square's counts get one coefficient.
     """
-    keys, weights = squares_around(position)
+    keys, offsets = squares_around(position)
     rows = np.minimum(model.squares.searchsorted(keys), len(model.squares) - 1)
     is_there = model.squares[rows] == keys if len(model.squares) else np.zeros(keys.shape, bool)
-    levels, rows, weights = is_there.nonzero()[0], rows[is_there], weights[is_there]
-    totals = np.bincount(levels, weights * model.square_users[rows], LEVELS) + _IMAGINED_USERS
-    passed_on = (_IMAGINED_USERS / totals).cumprod(axis=1)
-    coefficients = (passed_on / _IMAGINED_USERS)[:, levels] * weights
-    columns, users, lengths = model.by_square.take(rows)
+    levels, rows, offsets = is_there.nonzero()[0], rows[is_there], offsets[is_there]
+    everyone = _nearness(offsets - model.square_middles[rows]) * model.square_users[rows]
+    totals = np.bincount(levels, everyone, LEVELS) + _IMAGINED_USERS
+    coefficients = ((_IMAGINED_USERS / totals).cumprod(axis=1) / _IMAGINED_USERS)[:, levels]
+    entries, lengths = model.by_square.entries(rows)
+    columns, users = model.by_square.columns[entries], model.by_square.values[entries]
+    near = _nearness(offsets.repeat(lengths) - model.middles[entries]) * users
     size = len(model.tags)
     sharp, smooth, close = (
-        np.bincount(columns, one.repeat(lengths) * users, size)
-        for one in (*coefficients, weights * _CLOSENESS[levels])
+        np.bincount(columns, one.repeat(lengths) * near, size)
+        for one in (*coefficients, _CLOSENESS[levels])
     )
     # The last assignment to a column stands, and that is of the finest level.
     entry = np.zeros(size, np.int32)
     entry[columns[::-1]] = np.arange(len(columns))[::-1]
-    entries = np.array([levels.repeat(lengths), users, model.square_users[rows].repeat(lengths)])
-    return (sharp, smooth, close / np.exp(model.traits[1])), (entry, entries)
+    details = np.array([levels.repeat(lengths), users, model.square_users[rows].repeat(lengths)])
+    return (sharp, smooth, close / np.exp(model.traits[1])), (entry, details)
+
+
+def _nearness(offsets: Array) -> Array:
+    """What users count for, so many of their square's widths away."""
+    weights: Array = ((1 + 3 * (offsets.real**2 + offsets.imag**2)) ** 2) ** -2
+    return weights
 
 
 def _by_categories(model: Model, categories: Sequence[int]) -> tuple[Array, Array]:
@@ -175,8 +184,7 @@ def features(model: Model, clues: Clues, columns: Ints) -> Array:
     none = np.zeros(len(columns))
     is_name, users, habit = model.traits[:, columns]
     shares = np.array([one[columns] for one in (clues.shares or (model.prior, model.prior))[:2]])
-    shares = shares.clip(_LEAST_SHARE, 0.97)
-    sharp, smooth = np.log(shares / (1 - shares))
+    sharp, smooth = _logit(shares)
     rows = [none + 1, is_name, users, habit, sharp, smooth, smooth * is_name, smooth**2 / 8]
     rows.append(_behind_the_best(smooth))
     if clues.finest:
@@ -192,11 +200,17 @@ def features(model: Model, clues: Clues, columns: Ints) -> Array:
     rows += [none] * 3 if clues.offset is None else _signature_rows(model, clues.offset, columns)
     if clues.companions is not None:
         together = clues.companions[columns]
-        lift = np.log(together + _LEAST_SHARE) - smooth.clip(-4, 0)
-        rows += [lift * (together > 0), together == 0]
+        lift = np.where(together > 0, _logit(together) - smooth, 0)
+        rows += [lift, lift.clip(0, 4), together == 0]
     else:
-        rows += [none] * 2
+        rows += [none] * 3
     return np.array(rows)
+
+
+def _logit(shares: Array) -> Array:
+    shares = np.minimum(np.maximum(shares, _LEAST_SHARE), 0.97)
+    logits: Array = np.log(shares / (1 - shares))
+    return logits
 
 
 def _signature_rows(model: Model, offset: Array, columns: Ints) -> list[Array]:
@@ -211,11 +225,16 @@ def _behind_the_best(values: Array) -> Array:
     return behind
 
 
+def first_features(logit: float) -> tuple[float, float, float]:
+    """It was picked for being high, and however sure the place, some people never name it."""
+    return 1, logit, max(0, logit - 1)
+
+
 def probabilities(weights: Array, table: Array) -> Array:
-    logits = weights[:-2] @ table
+    logits = weights[:-3] @ table
     if len(logits):
         first = logits.argmax()
-        corrected = weights[-2] + weights[-1] * logits[first]
+        corrected = weights[-3:] @ first_features(logits[first])
         # If that takes it below others, they go with it, and keep their order.
         logits = np.minimum(logits, corrected - 1e-3 * (logits[first] - logits))
         logits[first] = corrected

@@ -11,11 +11,13 @@ import numpy as np
 from ..globe import Position
 from ..graph import Concept
 from ..words.terms import KINDS
-from .model import Array
+from .features import Clues
+from .grid import WIDTHS_KM
 from .place_index import PlaceIndex
 
 _WITHIN_SIGMAS = 2.5
 _CONTENDERS = 16
+_USUAL_SHARE, _NEAR_KM = 0.25, 10
 _PROVEN_USERS = 15
 """A name of fewer counts for less, since a few accounts can agree on a point."""
 _HAPPENINGS = ("festival", "event")
@@ -26,17 +28,25 @@ class Sights:
         """One for each column of the model."""
         self._places = PlaceIndex([c.places if c and c.role == "name" else () for c in concepts])
         self._worths = np.array([_worth(concept) if concept else 0 for concept in concepts])
+        kinds = (KINDS.get(concept.kind or "") if concept else None for concept in concepts)
+        self._are_wide = [bool(kind and kind.is_area and kind.km >= _NEAR_KM) for kind in kinds]
 
-    def at(self, position: Position, nearness: Array) -> int | None:
-        """`nearness` is the share of each column's users who are close by."""
-        strengths = nearness**2 * self._worths
+    def at(self, position: Position, clues: Clues) -> int | None:
+        assert clues.shares
+        assert clues.finest
+        (share, _, close), (entry, (level, *_)) = clues.shares, clues.finest
+        strengths = close**2 * self._worths
         (names,) = strengths.nonzero()
         names = names[np.argsort(-strengths[names], kind="stable")[:_CONTENDERS]]
         places = self._places.of(names)
-        (inside,) = (
-            self._places.squared_distances(position, places) <= _WITHIN_SIGMAS**2
-        ).nonzero()
-        return int(self._places.owners[places[inside[0]]]) if len(inside) else None
+        is_inside = self._places.squared_distances(position, places) <= _WITHIN_SIGMAS**2
+        holding = set(self._places.owners[places[is_inside]].tolist())
+        for name in names.tolist():
+            # A park's places are where people gather, and it goes on between them.
+            is_usual = self._are_wide[name] and share[name] >= _USUAL_SHARE
+            if name in holding or (is_usual and WIDTHS_KM[int(level[entry[name]])] <= _NEAR_KM):
+                return int(name)
+        return None
 
 
 def _worth(concept: Concept) -> float:

@@ -10,12 +10,13 @@ from ..events import Photo
 from ..graph import Concept
 from ..method import Thresholds
 from ..signatures import MARK_BYTES
+from ..steps.cells import user_cells
 from ..steps.looks import IsAsked
 from ..tables import Tables, user_rank
 from .building import Background, build
 from .calibration import calibrate, trials
-from .evidence import FIRST_NON_WITNESS, Both, count_users, gather
-from .grid import LEVELS, user_squares
+from .evidence import FIRST_NON_WITNESS, LEAST_USERS, Both, gather
+from .grid import LEVELS, Counted, count, visits
 from .model import Model, columns_of
 
 _SIGNATURES_SAMPLED = 3000
@@ -82,11 +83,13 @@ class Learner:
         """With everybody, and without the witnesses."""
         tables, least_ranks = self._tables, (0, FIRST_NON_WITNESS)
         rows, _ = tables.sightings.photos_with(None)
+        cells = user_cells(rows)
         ranks, counted = tables.ranks(np.unique(rows[:, 0])), []
         for level in range(LEVELS):
             yield
-            squares, users = user_squares(rows, range(level, level + 1))
-            counted.append([count_users(squares[tables.ranks(users) >= n]) for n in least_ranks])
+            found = visits(cells, range(level, level + 1))
+            theirs = tables.ranks(found.users)
+            counted.append([count(found, theirs >= n, LEAST_USERS) for n in least_ranks])
         samples = [
             tables.looks.sample(_from_rank(tables, n), _SIGNATURES_SAMPLED) for n in least_ranks
         ]
@@ -95,8 +98,9 @@ class Learner:
         return [
             Background(
                 int((ranks >= least_ranks[part]).sum()),
-                np.concatenate([level[part][0] for level in counted]),
-                np.concatenate([level[part][1] for level in counted]),
+                Counted(
+                    *map(np.concatenate, zip(*(level[part] for level in counted), strict=True))
+                ),
                 mark,
                 sample[np.array([row[:MARK_BYTES].tobytes() == mark for row in sample], bool)],
             )

@@ -4,6 +4,7 @@ It has a column for each thing that can be an answer. Its sparse tables are in C
 the entries from starts[r] to starts[r + 1].
 """
 
+import base64
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -31,11 +32,15 @@ class Sparse(NamedTuple):
         starts = np.searchsorted(rows[order], np.arange(count + 1))
         return cls(starts, columns[order].astype(np.int32), values[order].astype(np.float32))
 
-    def take(self, rows: Array) -> tuple[Array, Array, Ints]:
-        """The columns and values of these rows, end to end, and how many each row has."""
+    def entries(self, rows: Array) -> tuple[Ints, Ints]:
+        """Those of these rows, end to end, and how many each row has."""
         starts = self.starts[rows]
         lengths = self.starts[rows + 1] - starts
-        entries = ranges(starts, lengths)
+        return ranges(starts, lengths), lengths
+
+    def take(self, rows: Array) -> tuple[Array, Array, Ints]:
+        """The same, as columns and values."""
+        entries, lengths = self.entries(rows)
         return self.columns[entries], self.values[entries], lengths
 
 
@@ -48,8 +53,11 @@ class Model(Struct, frozen=True, eq=False):
     """The share of all users who use it."""
     squares: Array
     square_users: Array
+    square_middles: Array
     by_square: Sparse
     """Each column's users in each of `squares`."""
+    middles: Array
+    """For each entry of that, where in the square they are."""
     by_category: Sparse
     """The log of how much likelier the category is in its photos than in any, above its floor."""
     category_floors: Array
@@ -75,16 +83,17 @@ def columns_of(model: Model, concepts: Mapping[str, Concept]) -> dict[str, int]:
 
 
 def encode(model: Model) -> bytes:
-    return msgspec.msgpack.encode(model, enc_hook=lambda a: (a.dtype.str, a.shape, a.tobytes()))
+    """As JSON, like all else that is published. An array is its type, shape and base64."""
+    return msgspec.json.encode(model, enc_hook=lambda a: (a.dtype.str, a.shape, a.tobytes()))
 
 
 def decode(data: bytes) -> Model:
     def array(_: type, packed: Any) -> Array:
         dtype, shape, content = packed
-        return np.frombuffer(content, dtype).reshape(shape)
+        return np.frombuffer(base64.b64decode(content), dtype).reshape(shape)
 
     try:
-        return msgspec.msgpack.decode(data, type=Model, dec_hook=array)
+        return msgspec.json.decode(data, type=Model, dec_hook=array)
     except msgspec.DecodeError as error:
         raise PlacegraphError(
             f"The recognition model is damaged, or another release's ({error}). "
@@ -107,4 +116,4 @@ def _agree(ours: Any, theirs: Any) -> bool:
     if not isinstance(ours, np.ndarray):
         return bool(ours == theirs)
     slack = 1 if ours.dtype == np.int8 else 0 if ours.dtype.kind == "i" else 1e-3
-    return ours.shape == theirs.shape and bool(np.all(np.abs(ours.astype(float) - theirs) <= slack))
+    return ours.shape == theirs.shape and bool(np.all(np.abs(ours * 1.0 - theirs) <= slack))

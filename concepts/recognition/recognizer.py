@@ -153,7 +153,7 @@ class Recognizer:
     def _here(self, clues: Clues, position: Position | None) -> list[str]:
         if not (position and clues.shares):
             return []
-        column = self._sights.at(position, clues.shares[2])
+        column = self._sights.at(position, clues)
         tag = None if column is None else self._model.tags[column]
         return [tag, *self._concepts[tag].within] if tag else []
 

@@ -14,9 +14,9 @@ class KafkaSettings:
     group: str
     topic: str = "uploads"
     dead_letter_topic: str = "uploads.dead-letters"
-    answers_topic: str | None = None
     partitions: int = 8
     """For a topic that has to be created."""
+    answers_topic: str | None = None
     tls: bool = False
     ca_file: str | None = None
     cert_file: str | None = None

@@ -211,9 +211,7 @@ class Run(ExitStack):
             return user, photo.lat, photo.lon, photo.tags, sorted(photo.categories)
 
         stored = [comparable(user, r.photo) for (user, _), r in live_records(stream.store).items()]
-        expected = [
-            comparable(user_key(u), p) for u, p in history.live_photos(parse_rows(rows) + dump)
-        ]
+        expected = [comparable(u, p) for u, p in history.live_photos(parse_rows(rows) + dump)]
         assert sorted(stored) == sorted(expected)
         assert {letter.value for letter in stream.dead_letters()} == self.workload.invalid
         assert_export_equals_batch(stream.cli.export(), rows, dump)

@@ -13,23 +13,26 @@ def test_a_photo_a_position_and_a_file_of_queries(cli, tmp_path, triton_server):
     cli.settings["triton_url"] = triton_server.address
     (tmp_path / "rome.jpg").write_bytes(with_position(photo("coffee.png"), 41.9056, 12.4815))
     assert cli.json("recognize", "rome.jpg")["lat"] == 41.9056
-    first = cli.run("recognize", "--lat", 51.505, "--lon", -0.075).stdout.splitlines()[1]
-    assert (first.split()[0], first.split()[-1]) == ("towerbridge", "bridge")
+    lines = cli.run("recognize", "--lat", 51.5055, "--lon", -0.0754).stdout.splitlines()
+    assert lines[0] == "Here: Tower Bridge, a bridge"
+    assert {line.split()[0] for line in lines[3:5]} == {"towerbridge", "bridge"}
+    typed = cli.json("recognize", "--tag", "Cape Canaveral")["concepts"]
+    assert [one["label"] for one in typed[:2]] == ["Cape Canaveral", "rocket"]
     assert "Give both" in cli.run("recognize", "--lat", 1, code=2).stderr
 
     queries = [
-        {"id": 1, "lat": 63.53, "lon": -19.51},
-        {"id": 2, "categories": COFFEE.categories, "user": "ana", "tags": ["aoshima"]},
+        {"id": 1, "lat": 63.532, "lon": -19.511},
+        {"id": 2, "categories": COFFEE.categories, "user": "ana"},
         {"id": 3, "image": "absent.jpg"},
         {"image": "rome.jpg"},
     ]
     lines = cli.run("recognize", "--file", cli.file(queries), "--json", code=1).stdout.splitlines()
-    best = [(x["id"], [c["tag"] for c in x["concepts"][:1]]) for x in map(json.loads, lines)]
-    assert best == [
-        ("1", ["skógafoss"]),
-        ("2", ["caffègreco"]),
-        ("3", []),
-        ("rome.jpg", ["caffègreco"]),
+    found = map(json.loads, lines)
+    assert [(x["id"], x["here"], {c["tag"] for c in x["concepts"][:2]}) for x in found] == [
+        ("1", ["skógafoss"], {"skógafoss", "waterfall"}),
+        ("2", [], {"caffègreco", "coffee"}),
+        ("3", [], set()),
+        ("rome.jpg", ["caffègreco"], {"caffègreco", "coffee"}),
     ]
 
 
@@ -49,3 +52,6 @@ def test_evaluation_on_the_world_data(cli, shared):
     top1 = {name: figures["top1"] for name, figures in result["figures"].items()}
     assert result["with_photos"]
     assert top1["density"] >= 0.85 > top1["paper"] > top1["photo only"] > top1["most popular tag"]
+    assert round(top1["paper"], 1) == 0.5
+    every = result["all_photos"]["density"]
+    assert (every["top1"] > 0.67, every["calibration_error"] < 0.07) == (True, True)

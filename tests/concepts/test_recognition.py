@@ -2,13 +2,16 @@ import math
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from placegraph.concepts.events import Photo
 from placegraph.concepts.globe import positions_at
 from placegraph.concepts.graph import Concept, Place
 from placegraph.concepts.method import Method
 from placegraph.concepts.recognition.evaluation import TaggedPhoto, evaluate
-from placegraph.concepts.recognition.recognizer import Recognizer
+from placegraph.concepts.recognition.learning import learn
+from placegraph.concepts.recognition.recognizer import Question, Recognizer
+from placegraph.concepts.recognition.scorecard import Trial, score
 from placegraph.concepts.steps.areas import area_bounds, area_of
 
 TEN = tuple(range(10))
@@ -24,13 +27,17 @@ def concept(*places, features=TEN, users=5, **links):
     )
 
 
-def ask(concepts, categories=(), position=None, scorer="density"):
-    answers = Recognizer(concepts, Method()).recognize(categories, position, scorer)
-    return {answer.tag: answer for answer in answers}
+def unlearnt(concepts):
+    return Recognizer(concepts, Method(), learn([], {}, Method()))
+
+
+def ask(concepts, categories=(), position=None, scorer="paper"):
+    found = unlearnt(concepts).recognize(Question(position, categories), scorer)
+    return {answer.tag: answer for answer in found.concepts}
 
 
 @pytest.mark.parametrize("centre", [(0, 0), (60, 10), (-17, 180), (89.999, 30)])
-def test_both_scorers_by_their_formulas_anywhere_on_the_globe(centre):
+def test_the_papers_formula_anywhere_on_the_globe(centre):
     covariance, offset = ((4e6, 1e6), (1e6, 1e6)), np.array([1500.0, -500.0])
     squared = offset @ np.linalg.inv(covariance) @ offset
     (position,) = positions_at(centre, offset[None])
@@ -46,10 +53,6 @@ def test_both_scorers_by_their_formulas_anywhere_on_the_globe(centre):
     assert paper.score == pytest.approx(0.6 * math.exp(-squared / 2), rel=1e-4)
     assert paper.distance_m == pytest.approx(math.hypot(*offset), abs=0.1)
 
-    density = ask(concepts, TEN, tuple(position))["pier"]
-    assert density.location == pytest.approx(8 / 3**0.25 / (1 + squared / 2), rel=1e-3)
-    assert density.score == pytest.approx(density.location * math.sqrt(1.1))
-
 
 def test_the_paper_drops_scores_below_a_thousandth():
     concepts = {"pier": concept(place())}
@@ -57,8 +60,8 @@ def test_the_paper_drops_scores_below_a_thousandth():
     assert ask(concepts, TEN, (0.034, 0), "paper") == {}
 
 
-@pytest.mark.parametrize("scorer", ["density", "paper"])
-def test_the_candidates_depend_on_what_is_given(scorer):
+def test_the_papers_candidates_depend_on_what_is_given():
+    scorer = "paper"
     concepts = {
         "both": concept(place()),
         "local": concept(place(), features=()),
@@ -76,14 +79,21 @@ def test_the_far_side_of_the_globe_is_far():
         assert next(iter(ask(concepts, (), position))) == "here"
 
 
-def test_near_gives_each_concepts_nearest_place():
+def test_near_ranks_listed_concepts_by_use_and_distance():
     concepts = {
         "a": concept(place(0, 0.05), place(0, 0.02)),
         "b": concept(place(0, -0.01)),
         "c": concept(place(1, 1)),
+        "famous": concept(place(0, 0.03, users=100)),
+        "alias": concept(place(0, 0), same_as="famous"),
+        "2012": concept(place(0, 0), role="noise"),
     }
-    found = Recognizer(concepts, Method()).near((0, 0), 10_000)
-    assert [(tag, metres) for tag, _, metres in found] == [("b", 1112), ("a", 2224)]
+    found = unlearnt(concepts).near((0, 0), 10_000)
+    assert [(tag, metres) for tag, _, metres in found] == [
+        ("famous", 3336),
+        ("b", 1112),
+        ("a", 2224),
+    ]
 
 
 def test_an_areas_bounds_hold_its_positions():
@@ -108,6 +118,22 @@ def test_evaluation_on_towns_that_cannot_be_mistaken():
     top1 = {name: figures.top1 for name, figures in result.figures.items()}
     assert top1 == {"density": 1, "paper": 1, "position only": 1, "most popular tag": 0.25}
     assert result.figures["paper"].concepts_recalled == 1
+
+
+def test_a_photo_that_nothing_could_get_right_counts_too():
+    examples = towns(4, lambda town: (f"town{town}",))
+    unnamed = [TaggedPhoto(e.user, f"{e.day}b", replace(e.photo, tags=(e.user,))) for e in examples]
+    result = evaluate(examples + unnamed, Method(), [0.1])
+    assert (result.photos, result.all_photos["density"].top1) == (320, 0.5)
+    assert result.figures["density"].top1 == 1
+
+
+def test_the_scorecard():
+    sure = [Trial(["a", "b"], [0.95, 0.5], {"a"})] * 8 + [Trial(["a"], [0.95], {"c"})] * 2
+    card = score([[*sure, *[Trial([], [], {"c"})] * 3, Trial(["c"], [0.15], {"c"})]])
+    assert card.top1 == 9 / 14
+    assert card.concept_recall_at_5 == pytest.approx((1 + 1 / 6) / 2)
+    assert card.calibration_error == pytest.approx((1.5 + 0.85) / 11)
 
 
 @pytest.mark.parametrize(("tied", "recall"), [(10, 1), (11, 0)])

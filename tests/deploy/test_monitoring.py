@@ -107,11 +107,19 @@ def test_every_query_runs_and_names_only_metrics_that_exist(
         stream.send([*sample.uploads, b"?"])
         stream.settle()
         visitors = (
-            row(f"visitor{n}", tags=["Battery Spencer"], lat=37.8278, lon=-122.4817)
+            row(f"visitor{n}", tags=["Battery Spencer", "bridge"], lat=37.8278, lon=-122.4817)
             for n in count()
         )
-        until(lambda: stream.send(islice(visitors, 20)) or worker.port.metric("recognitions_total"))
-        assert worker.port.metric("recognitions_total", outcome="miss") == 0
+
+        def tried(outcome):
+            return worker.port.metric("recognitions_total", outcome=outcome)
+
+        until(lambda: stream.send(islice(visitors, 20)) or tried("hit") >= 5)
+        stream.settle()
+        misses, hits = tried("miss"), tried("hit")
+        stream.send(islice(visitors, 40))
+        until(lambda: tried("hit") == hits + 2)
+        assert tried("miss") == misses
         for target in (target for panel in PANELS for target in panel["targets"]):
             expression = target["expr"].replace("$__rate_interval", "1m")
             until(lambda e=expression: any(s["value"][1] != "NaN" for s in prometheus.query(e)), 20)

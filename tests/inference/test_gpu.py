@@ -1,10 +1,12 @@
 """The GPU's path. Without one it runs on the CPU, all but nvJPEG, streams and graph capture."""
 
+import numpy as np
 import pytest
 import timm
 import torch
 from PIL import Image
 
+from placegraph.concepts.signatures import as_vectors
 from placegraph.inference.networks import gpu, gpu_decode, gpu_forward
 from placegraph.inference.networks.classifier import SMALL_MODEL
 from placegraph.inference.networks.gpu import GpuNetwork
@@ -80,16 +82,28 @@ def test_the_devices_crops_are_pillows(crop_mode, caplog):
 
 def test_answers_keep_their_order_through_parts_groups_and_padding(fast, monkeypatch):
     images = [*map(jpeg, NAMES), b"?", ODD["PNG"], b"?", b"?", b"?", jpeg("coffee.png")]
-    alone = [fast.classify([image], 1)[0] for image in images]
+    alone = [categories_of(fast, [image], 1)[0] for image in images]
     for module in (gpu, gpu_forward):
         monkeypatch.setattr(module, "BATCH_SIZES", (4,))
     monkeypatch.setattr(gpu_decode, "MOST_PIXELS_AT_ONCE", 400_000)
-    assert fast.classify(images, 1) == alone
+    assert categories_of(fast, images, 1) == alone
     assert len(set(alone)) >= 5
 
 
 def test_what_overflows_half_precision_is_done_again_in_full():
     module = timm.create_model("test_resnet")  # random weights
     module.get_classifier().bias.data[[7, 3]] = torch.tensor([2e5, 1e5])
-    assert GpuNetwork(module, DEVICE).classify([jpeg()], 2) == [((7, 3), None)]
-    assert PlainNetwork(module).classify([jpeg()], 2) == [((7, 3), None)]
+    (plain,) = PlainNetwork(module).classify([jpeg()], 2)
+    (fast,) = GpuNetwork(module, DEVICE).classify([jpeg()], 2)
+    assert plain.categories == fast.categories == (7, 3)
+
+
+def test_every_path_gives_a_photo_nearly_the_same_signature(fast, network):
+    def vectors(one):
+        outputs = one.classify([jpeg(name) for name in NAMES], 1)
+        rows = np.array([list(b"ab" + output.signature) for output in outputs], np.uint8)
+        return as_vectors(rows)
+
+    for other in (network, PlainNetwork.load(SMALL_MODEL)):
+        alike = np.corrcoef(vectors(fast), vectors(other))[:4, 4:]
+        assert alike.diagonal().min() > 0.9 > 0.5 > alike[~np.eye(4, dtype=bool)].max()

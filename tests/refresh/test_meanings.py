@@ -1,20 +1,25 @@
 """What may trail, and what may not."""
 
+import numpy as np
 import pytest
 
+from placegraph.concepts import history
 from placegraph.concepts.batch import usage_of, uses_by_tag
-from placegraph.concepts.history import live_photos
+from placegraph.concepts.meaning.usage import gather
+from placegraph.concepts.signatures import condense
 from placegraph.refresh.mirror import Mirror
 from placegraph.refresh.refresher import Pace, Refresher
 from placegraph.refresh.verify import verify
 from placegraph.state.connection import Connection
 from placegraph.state.graph.published import read_snapshot
+from placegraph.state.photos.image_results import Result, add_results
 from placegraph.state.photos.user_data import ban_user, erase_user
 from placegraph.state.photos.writer import Writer
+from placegraph.state.reader import GraphReader
 from placegraph.state.store import Store
 from support.events import graph_of, parse_rows
 from support.meanings import assert_meanings_agree, crowd, elsewhere
-from support.stores import everything_in, settled_graph, write
+from support.stores import everything_in, live_photos, settled_graph, write
 
 ROWS = [
     *elsewhere(200),
@@ -52,8 +57,9 @@ def test_a_spelling_goes_with_its_third_user_at_once(store, busy):
 def test_nothing_names_a_blocked_concept_even_for_one_version(store, busy):
     assert busy().concepts["greyotterfalls"].within == ("vorlandnationalpark",)
     store.change_blocked(add=["*nationalpark"])
-    for _ in range(40):
-        assert "nationalpark" not in str(busy().concepts)
+    reader = GraphReader(store.connection.client, store.prefix)
+    for _ in range(200):
+        assert "nationalpark" not in str([busy().concepts, reader.recognition_model().tags])
     assert busy().version.exact_meanings
 
 
@@ -79,10 +85,9 @@ def test_a_sample_of_many_users_is_the_same_live_and_in_a_batch(store):
     events = parse_rows([*rows, *elsewhere(3000)])
     write(store, *events)
     assert settled_graph(store) == graph_of(events)
-    usages = Mirror(store).usages
     live, plain = (
-        usages.of("vorland"),
-        usage_of("vorland", uses_by_tag([live_photos(events)])["vorland"]),
+        gather(Mirror(store).tables, "vorland"),
+        usage_of("vorland", uses_by_tag([history.live_photos(events)])["vorland"]),
     )
     assert (live.users, live.asked) == (450, 200)
     for field in ("asked", "companions", "looks", "lookers"):
@@ -99,3 +104,32 @@ def test_a_ban_hides_a_users_photos_past_and_future_until_it_is_lifted(store):
     assert verify(store).differences == []
     assert ban_user(store, "user0", False) == 31
     assert settled_graph(store) == graph_of(events)
+
+
+def test_the_live_model_equals_the_batch_one_after_signatures_come_and_go(store):
+    def classify(seed):
+        queued = [photo for photo in live_photos(store) if photo.record.unclassified]
+        signatures = condense(np.random.default_rng(seed).random((len(queued), 64)))
+        add_results(
+            store, [Result(p, (1, 2), b"ab" + s) for p, s in zip(queued, signatures, strict=True)]
+        )
+
+    rows = crowd(range(40), ["orvanektower"], image="a.jpg")
+    write(store, *parse_rows([*ROWS, *rows]))
+    store.connection.call("set", store.keys.lease, "ours")
+    refresher = Refresher(store, "ours", Pace(quiet_seconds=0, meaning_seconds=60))
+    reader, models = GraphReader(store.connection.client, store.prefix), []
+    for step in (
+        lambda: classify(0),
+        lambda: erase_user(store, "user1"),
+        lambda: write(store, *parse_rows([one | {"image": "b.jpg"} for one in rows[5:20]])),
+        lambda: classify(1),
+    ):
+        step()
+        refresher.refresh(0)
+        models.append(reader.recognition_model().directions.tobytes())
+        assert verify(store).differences == []
+    assert len(set(models)) == 4
+
+    store.connection.call("hset", store.keys.recognition, "model", b"damaged")
+    assert [one.what for one in verify(store).differences] == ["model"]

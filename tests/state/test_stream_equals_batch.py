@@ -170,10 +170,12 @@ class Machine(RuleBasedStateMachine):
 
     @rule()
     def settle(self):
-        for _ in range(8 * len(TAGS)):
+        self.refresher.pace = replace(self.refresher.pace, meaning_seconds=60)
+        for _ in range(len(TAGS) + 3):
             self.clock += 1
             if not self.refresher.refresh(self.clock) and self.refresher.drift == 0:
                 break
+        self.refresher.pace = replace(self.refresher.pace, meaning_seconds=0)
         assert self.published() == self.expected()
 
     def published(self):

@@ -131,7 +131,7 @@ def test_inline_images_wait_in_kafka_for_a_process_of_their_own(stream, network)
     stream.send(["\n".join(map(json.dumps, rows[1:])).encode()], partition=1)
     until(lambda: stream.committed() == 2)
     assert stream.cli.json("status")["queued_images"] == 4
-    assert len(everything_in(stream.connection)) < 20_000
+    assert len(everything_in(stream.connection)) < 30_000  # the least of the images has 100 kB
     with stream.kafka.admin() as admin:
         admin.delete_records({TopicPartition(stream.topic, 0): 1})  # its retention ends
 

@@ -30,6 +30,7 @@ async def image_host(body=None):
     app.router.add_get("/{path:.*}", handle)
     async with TestServer(app, host="127.0.0.1", access_log=None) as server:
         server.requests, server.released = [], asyncio.Event()
+        server.loop = asyncio.get_running_loop()
         server.url = f"http://127.0.0.1:{server.port}"
         try:
             yield server

@@ -26,15 +26,17 @@ def test_concepts_search_and_near(serve):
     assert tags(api.get("concepts?limit=2&offset=1")) == tags(api.get("concepts"))[1:3]
     assert tags(api.get("search?q=BRIDGE")) == ["bridge", "towerbridge"]
     assert tags(api.get("search?q=*")) == []
+    assert tags(api.get("search?q=skogafos, Iceland&lat=64&lon=-20")) == ["skógafoss"]
     assert tags(api.get("near?lat=51.5&lon=-0.1&km=30")) == ["towerbridge", "acecafe"]
     concept = api.get("concepts/Battery Spencer").json()
-    assert concept["representatives"] == ["bridge"]
+    assert (concept["label"], concept["representatives"]) == ("Battery Spencer", ["bridge"])
     assert "suspension bridge" in concept["category_names"]
     for path, status in {
         "concepts/%23version": 404,
         "near?lat=nan&lon=0": 422,
         "recognize?lat=1": 422,
         "recognize": 422,
+        "recognize?category=1&signature=00": 422,
         "recognize?category=1000": 422,
     }.items():
         assert api.get(path).status_code == status, path
@@ -47,13 +49,19 @@ def test_recognition_from_each_kind_of_input(serve, triton_server):
     api, coffee = client(serve("--triton-url", triton_server.address)), photo("coffee.png")
     assert tags(api.get("recognize?lat=51.505&lon=-0.075&scorer=paper")) == ["towerbridge"]
     alone = api.post("recognize", content=coffee)
-    assert (tags(alone)[0], alone.json()["lat"]) == ("caffègreco", None)
+    assert (tags(alone)[:2], alone.json()["lat"]) == (["coffee", "caffègreco"], None)
 
     in_rome = with_position(coffee, 41.9056, 12.4815)
-    best = api.post("recognize", content=in_rome).json()["concepts"][0]
-    assert (best["tag"], best["representative"]) == ("caffègreco", "coffee")
-    assert best["distance_m"] < 200 < 1000 * best["visual"]
-    assert tags(api.post("recognize?lat=33.7361&lon=132.4822", content=in_rome))[0] == "aoshima"
+    found = api.post("recognize", content=in_rome).json()
+    best = next(one for one in found["concepts"][:2] if one["tag"] == "caffègreco")
+    assert (found["here"], found["description"]) == (["caffègreco"], "Caffè Greco")
+    assert (best["label"], best["representative"]) == ("Caffè Greco", "coffee")
+    assert best["distance_m"] < 200 < 1000 * min(best["visual"], best["probability"])
+    again = {name: found[name] for name in ("lat", "lon", "signature")}
+    assert api.get("recognize", params=again | {"category": found["categories"]}).json() == found
+    elsewhere = api.post("recognize?lat=33.7361&lon=132.4822", content=in_rome)
+    assert elsewhere.json()["here"] == ["aoshima"]
+    assert tags(api.get("recognize?tag=Peggys Cove"))[:2] == ["peggyscove", "lighthouse"]
 
     assert "cannot be read" in api.post("recognize", content=b"<html>").json()["detail"]
     assert api.post("recognize", files={"photo": coffee}).status_code == 415
@@ -73,11 +81,11 @@ def test_stalled_uploads_block_nobody_and_give_up_their_memory(serve, triton_ser
             return link
 
         small = [stall(size) for size in [0, 1000] * 4]
-        assert tags(api.post("recognize", content=photo("coffee.png")))[0] == "caffègreco"
+        assert tags(api.post("recognize", content=photo("coffee.png")))[0] == "coffee"
         assert select.select(small, [], [], 0)[0] == []
 
         large = [stall(MAX_IMAGE_BYTES - 1) for _ in range(6)]
-        assert tags(api.post("recognize", content=photo("coffee.png")))[0] == "caffègreco"
+        assert tags(api.post("recognize", content=photo("coffee.png")))[0] == "coffee"
         dropped = select.select(large, [], [], 0)[0]
         assert len(dropped) >= 2
         assert all(link.recv(12) == b"HTTP/1.1 408" for link in dropped)

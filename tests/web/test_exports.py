@@ -43,6 +43,10 @@ def test_graphml_in_networkx(export, publish):
     graph, read = publish(), networkx.read_graphml(export("graphml"))
     assert (set(read), sorted(read.edges)) == (set(graph.concepts), graph.edges)
     concept = graph.concepts["skógafoss"]
+    assert (read.nodes["towerbridge"]["label"], read.nodes["bridge"]["role"]) == (
+        "Tower Bridge",
+        "thing",
+    )
     assert read.edges["skógafoss", "waterfall"] == {"similarity": concept.similarities[0]}
     assert (read.nodes["skógafoss"]["users"], read.nodes["bridge"]["geospatial"]) == (
         concept.users,
@@ -54,6 +58,7 @@ def test_csv_in_arrow(export, publish):
     graph = publish(*(row(n, "formula", ["=1+1"]) for n in range(5)))
     rows = {row["tag"]: row for row in pyarrow.csv.read_csv(export("csv")).to_pylist()}
     assert rows.keys() == graph.concepts.keys() >= {"11"}
+    assert (rows["11"]["label"], rows["peggyscove"]["kind"]) == ("1+1", "cove")
     assert (rows["iguazú"]["representatives"], rows["iguazú"]["lat"]) == (
         "waterfall",
         graph.concepts["iguazú"].places[0].lat,

@@ -50,7 +50,7 @@ def test_search_open_recognise_and_see_a_concept_appear(page, serve, publish, tr
     page.set_input_files(
         "#photo", {"name": f"{MARKUP}.jpg", "mimeType": "image/jpeg", "buffer": coffee}
     )
-    expect(panel.locator("td").first).to_contain_text("caffègrecolooks like coffee")
+    expect(panel.locator("table")).to_contain_text("Caffè Grecolooks like coffee")
     expect(panel.locator("h2")).to_have_text(f"{MARKUP}.jpg")
 
     page.fill("#search", "byron")
