@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,6 +18,15 @@ from .mirror import Mirror
 from .recognition import Recognition
 
 _PLACE_OVERHEAD = 1500  # fitting the smallest concept takes as long as this many more positions
+
+
+class Budget(NamedTuple):
+    """For one round. What is left over trails, and goes first the next time."""
+
+    positions: int
+    """To fit places to."""
+    meaning_seconds: float
+    learning_seconds: float
 
 
 class Draft:
@@ -45,12 +55,8 @@ class Draft:
     def model(self) -> Model | None:
         return self._recognition.model
 
-    def update(self, blocked: Blocklist, place_budget: int, seconds: float) -> dict[str, Concept]:
-        """Work through what has changed in the mirror, and return all the concepts.
-
-        About `place_budget` positions are refitted. The rest trail, and go first the next time.
-        Meanings get so many `seconds`, and so does the recognition model.
-        """
+    def update(self, blocked: Blocklist, budget: Budget) -> dict[str, Concept]:
+        """Work through what has changed in the mirror, and return all the concepts."""
         self._take_in(blocked)
         is_unchanged = not (
             self._mirror.changed_tags or self._trailing or self._meanings.passes.trail
@@ -62,15 +68,16 @@ class Draft:
             self._progress()
             self._links.set_pairs(*pairs)
         changed = self._links.relink(self._concepts).union(judged)
-        changed |= self._meanings.update(seconds)
+        changed |= self._meanings.update(budget.meaning_seconds)
         for tag in changed & self._concepts.keys():
             linked = self._links.linked(tag, self._concepts[tag])
             self._concepts[tag] = replace(linked, **self._meanings.by_tag[tag])
-        while self._trailing and place_budget > 0:
-            place_budget -= self._fit_places(next(iter(self._trailing)))
+        positions = budget.positions
+        while self._trailing and positions > 0:
+            positions -= self._fit_places(next(iter(self._trailing)))
         if not is_unchanged:
             self._recognition.note_changes(judged)
-        self._learn(seconds)
+        self._learn(budget.learning_seconds)
         return dict(self._concepts)
 
     def _learn(self, seconds: float) -> None:

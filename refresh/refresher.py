@@ -13,12 +13,19 @@ from ..concepts.recognition.model import Model
 from ..concepts.steps.areas import Cuts
 from ..state.graph.high_water import read_high_water, shortfall
 from ..state.graph.public import Snapshot, Version
-from ..state.graph.published import Fenced, note_current, publish, read_published, read_version
+from ..state.graph.published import (
+    Fenced,
+    has_model,
+    note_current,
+    publish,
+    read_published,
+    read_version,
+)
 from ..state.graph.standing import Standing, compare
 from ..state.photos.plan import new_token
 from ..state.store import Settings, Store
 from .changes import find_changes
-from .draft import Draft
+from .draft import Budget, Draft
 from .mirror import Mirror
 
 
@@ -88,15 +95,22 @@ class Refresher:
                 self._last_noted = now
                 note_current(self._store)
             return False
-        times = 10 if quiet else 1
-        # A successor's first version must say no less than the last one did.
-        seconds = math.inf if self._is_new else times * self.pace.meaning_seconds
-        concepts = self._draft.update(settings.blocklist, times * self.pace.place_budget, seconds)
+        concepts = self._draft.update(settings.blocklist, self._budget(10 if quiet else 1))
         # The log goes first, so that nothing of an erased user outlasts a settled version.
         # A successor has no use for it: it starts from the photos.
         mirror.trim_logs()
         self._publish(concepts, mirror.cuts, settings)
         return True
+
+    def _budget(self, times: int) -> Budget:
+        """A successor's first version must say no less than the last one, whose model can stay."""
+        seconds = times * self.pace.meaning_seconds
+        lacks_a_model = self._is_new and not has_model(self._store)
+        return Budget(
+            times * self.pace.place_budget,
+            math.inf if self._is_new else seconds,
+            math.inf if lacks_a_model else seconds,
+        )
 
     def _standing(self, settings: Settings) -> Standing:
         mirror = self._mirror

@@ -105,6 +105,10 @@ def note_current(store: Store) -> None:
     store.connection.call("hset", store.keys.graph, CURRENT_FIELD, _json(time.time()))
 
 
+def has_model(store: Store) -> bool:
+    return bool(store.connection.call("hexists", store.keys.recognition, "model"))
+
+
 def read_version(store: Store) -> Version | None:
     stored = store.connection.call("hget", store.keys.graph, VERSION_FIELD)
     return msgspec.json.decode(stored, type=Version) if stored else None
