@@ -1,8 +1,8 @@
 """The model-labelled samples, and what counts as right against them.
 
-The samples were drawn and labelled before any rule was written. A data set's concepts were sorted,
-shuffled by Random(13), and those with ten users put first. The first 400 of parks, 240 of world
-and all 218 of lyon went in turn to the parts `tune` and `final`.
+A data set's concepts were sorted,
+shuffled by Random(13), and those with ten users put first. The first 800 of parks, 240 of world
+and all 218 of lyon went in turn to the parts `tune` and `final`. Only the first is for tuning.
 
 In the files, | separates answers that are equally right, ? marks an arguable one, and > leads from
 a container's spellings to those of the next larger. An arguable answer is right but never owed.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import chain, combinations
 
 from ..words.lexicon import fold, is_ordinary
-from ..words.terms import QUARTERS, terms_in
+from ..words.terms import QUARTERS, Kind, terms_in
 from .entry import Entries, Entry
 from .variants import variants_of
 
@@ -51,8 +51,13 @@ def _grouped(
 def _spelling(entry: Entry) -> str:
     wording = entry.wording
     if wording.kind and wording.core:
-        return f"{''.join(wording.core)} {wording.kind.noun}"
+        return f"{''.join(wording.core)} {_as_a_park(wording.kind)}"
     return "".join(wording.plain)
+
+
+def _as_a_park(kind: Kind) -> str:
+    """A national monument often becomes a national park."""
+    return "national park" if kind.noun == "national monument" else kind.noun
 
 
 def _noun(entry: Entry) -> str | None:
@@ -155,9 +160,9 @@ def _merge(entry: Entry, other: Entry, why: str) -> None:
 
 
 def _are_different_reserves(a: Entry, b: Entry) -> bool:
-    """A monument often becomes a park, but a forest or a state park lies beside one."""
+    """A national forest or a state park lies beside the national park of its name."""
     ours, theirs = (
-        {kind.noun.replace("monument", "park") for kind in kinds if kind and kind.is_reserve}
+        {_as_a_park(kind) for kind in kinds if kind and kind.is_reserve}
         for kinds in ([one.wording.kind for one in entry.group] for entry in (a, b))
     )
     return bool(ours and theirs) and ours.isdisjoint(theirs)

@@ -7,14 +7,13 @@ always comes earlier in the order of size, so there are no cycles.
 
 from collections import Counter
 from collections.abc import Iterator
-from math import sqrt
+from math import inf, sqrt
 
-from ..words.terms import QUARTERS
 from .entry import Entries, Entry, leading_names
-from .territories import WIDE_KM
+from .territories import WIDE_KM, is_a_quarter
 
-_FAMOUS_KM, _COMPASS_KM = 45.0, 700.0
-_TERRITORY_SHARE, _OTHER_SHARE, _IMPLIED_SHARE = 0.08, 0.2, 0.7
+_ONE_SPOT_KM, _FAMOUS_KM, _COMPASS_KM = 1.5, 45.0, 700.0
+_TERRITORY_SHARE, _OTHER_SHARE, _IMPLIED_SHARE = 0.08, 0.15, 0.7
 _NATURE_SHARE, _INSIDE_SHARE, _NEAR_SHARE = 0.35, 0.6, 0.4
 
 Shares = dict[Entry, float]
@@ -32,12 +31,14 @@ def assign_containers(entries: Entries) -> Iterator[None]:
         for other, share in (
             shares[entry].items() if entry.kind and not entry.kind.is_territory else ()
         ):
-            is_of_any_size = not other.kind or other.is_a("island")
-            if share >= _IMPLIED_SHARE and is_of_any_size and other.users >= 1.1 * entry.users:
+            least = _NATURE_SHARE if other.is_a("island") else inf if other.kind else _IMPLIED_SHARE
+            if share >= least and other.users >= 1.1 * entry.users:
                 sizes[other] = max(sizes[other], 1.01 * sizes[entry])
     ranks: dict[Entry, int] = {}
     for entry in sorted(names, key=sizes.__getitem__, reverse=True):
-        larger = {other: share for other, share in shares[entry].items() if other in ranks}
+        larger = {
+            o: share for o, share in shares[entry].items() if o in ranks and _may_hold(o, entry)
+        }
         # A town beside a park is written with the state far more often than with the park.
         least = max(larger.values(), default=0) * (0.4 if entry.kind else 0.6)
         for other in sorted(larger, key=ranks.__getitem__, reverse=True):
@@ -68,16 +69,27 @@ def _written_with(entry: Entry, entries: Entries) -> Shares:
 def _size_km(entry: Entry) -> float:
     """Photos show only the part of a place that is visited, and a peak from far outside it."""
     kind, spread, wording = entry.kind, entry.spread_km, entry.wording
+    if is_a_quarter(wording):
+        return _COMPASS_KM + spread
     if not kind:
-        if wording.plain[-1].removeprefix("mid") in QUARTERS:
-            return _COMPASS_KM + spread
         return spread + _FAMOUS_KM * wording.is_famous
-    if kind.is_reserve or kind.km >= 20:
+    is_a_stream = kind.noun == "river" and not wording.is_famous and wording.is_ordinary
+    if kind.is_reserve or (kind.km >= 20 and not is_a_stream):
         return kind.km + (spread / 4 if kind.km < 150 else spread)
     is_named_for_the_famous = wording.is_famous and not wording.is_ordinary and spread > 5
     if kind.km >= 3 and is_named_for_the_famous:  # as a great lake is
         return _FAMOUS_KM + spread
     return sqrt(kind.km * (spread if kind.is_area else min(spread, 4 * kind.km)))
+
+
+def _may_hold(other: Entry, entry: Entry) -> bool:
+    """A name with no kind and no one spot is a town near a park, or else no place at all."""
+    wording = entry.wording
+    if entry.kind or wording.is_famous or entry.usage.footprint.extent_km <= _ONE_SPOT_KM:
+        return True
+    if wording.is_ordinary or len(entry.tag) <= 4:
+        return False
+    return not other.kind or other.kind.is_territory or other.is_a("island")
 
 
 def _contains(other: Entry, entry: Entry, share: float, sizes: dict[Entry, float]) -> bool:
@@ -108,7 +120,7 @@ def _may_be_an_area(other: Entry, entry: Entry, share: float) -> bool:
     ours, theirs = entry.usage.footprint, other.usage.footprint
     if share >= _IMPLIED_SHARE:
         return other.users >= entry.users * (1 if other.wording.is_famous else 1.5)
-    is_around = ours.km_to(theirs) <= 1.3 * theirs.core_km
+    is_around = ours.km_to(theirs) <= 1.1 * theirs.core_km
     return (
-        is_around and other.spread_km >= 1.5 * entry.spread_km and other.users >= 1.5 * entry.users
+        is_around and other.spread_km >= 1.3 * entry.spread_km and other.users >= 1.5 * entry.users
     )

@@ -39,7 +39,8 @@ def assign_kinds_by_position(entries: Entries) -> Iterator[None]:
 
 
 def _as_a_town(entry: Entry, entries: Entries) -> Verdict | None:
-    is_larger = (kind := entry.wording.kind) and (kind.km >= 20 or kind.is_reserve)
+    kinds = filter(None, (one.wording.kind for one in entry.group))
+    is_larger = any(kind.km >= 20 or kind.is_reserve for kind in kinds)
     why = None if is_larger else as_in_an_address(entry, entries)
     return (KINDS["town"], why) if why else None
 

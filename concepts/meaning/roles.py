@@ -14,7 +14,7 @@ from ..words.apparatus import is_app
 from ..words.lexicon import ENGLISH, fold, is_demonym, is_ordinary, is_proper, singular
 from ..words.terms import ARTICLES, LINKING_WORDS, LIVING_THINGS, NEVER_ALONE, QUARTERS
 from .entry import Entries, Entry
-from .territories import as_in_an_address
+from .territories import as_in_an_address, is_a_quarter
 
 _FRAGMENT_SHARE, _RARE_FRAGMENT_SHARE, _FILTER_SHARE, _SORT_OF_SHARE = 0.55, 0.8, 0.9, 0.25
 _SIGHT_KM, _PARK_KM, _DISTRICT_KM, _REGION_KM, _COUNTRY_KM = 13.0, 20.0, 80.0, 600.0, 1500.0
@@ -48,6 +48,8 @@ def _role(entry: Entry, entries: Entries, neighbours: Neighbours) -> tuple[Role,
         return "noise", why
     if why := _as_common_noun(entry):
         return "thing", why
+    if _is_counted(entry, entries):
+        return "thing", "it is written both in the singular and in the plural"
     wording, footprint = entry.wording, entry.usage.footprint
     words, most_km = _reach_of_a_name(entry)
     km = footprint.core_km if wording.is_proper or wording.kind else footprint.extent_km
@@ -79,7 +81,7 @@ def _as_fragment(entry: Entry, neighbours: Neighbours) -> str | None:
         if 2 * beside[fold(other)] >= users  # the whole name is not rare beside its parts
     ]
     users = min(usage.asked, sum(partners[:1]) + sum(partners[1:]) / 2)
-    is_listed = wording.is_ordinary or wording.is_proper
+    is_listed = wording.is_ordinary or (wording.is_proper and not wording.is_famous)
     if users >= usage.asked * (_FRAGMENT_SHARE if is_listed else _RARE_FRAGMENT_SHARE):
         return f"about {entry.of_its_users(users)} write it with the rest of a longer name"
     return None
@@ -104,9 +106,20 @@ def _as_common_noun(entry: Entry) -> str | None:
     return None
 
 
+def _is_counted(entry: Entry, entries: Entries) -> bool:
+    tag, wording = entry.tag, entry.wording
+    other = entries.get(tag[:-1] if tag.endswith("s") else tag + "s")
+    if not other or not wording.is_ordinary or wording.kind or len(wording.words) < 2:
+        return False
+    fewer, more = sorted((entry.usage.users, other.usage.users))
+    return 4 * fewer >= more
+
+
 def _reach_of_a_name(entry: Entry) -> tuple[str, float]:
     """What its words suggest, and how widely it may be used if it is to count as a name."""
     wording, footprint = entry.wording, entry.usage.footprint
+    if is_a_quarter(wording):
+        return "it is a point of the compass", _COUNTRY_KM
     if len(entry.tag) <= 2 or (len(entry.tag) == 3 and not wording.is_ordinary):
         return "it is a short code", _COUNTRY_KM
     if not wording.is_ordinary:

@@ -9,6 +9,7 @@ from math import sqrt
 from ..words.lexicon import common_demonym, is_ordinary
 from ..words.terms import KINDS, QUARTERS, Kind, terms_in
 from .entry import Entries, Entry
+from .wording import Wording
 
 Verdict = tuple[Kind, str]
 """A kind, and why."""
@@ -16,6 +17,7 @@ Verdict = tuple[Kind, str]
 WIDE_KM = 60.0
 
 _COUNTRY_SHARE, _BOTH_SHARES, _LEAST_USERS = 0.3, 1.12, 8
+_ISLAND_SHARE = 0.1
 _CITY_KM, _CONTINENT_KM = 35.0, 1200.0
 _OF_A_TOWN = {"street", "square", "church", "cathedral", "basilica", "tower", "station"}
 _OF_A_TOWN |= {"theatre", "museum", "market"}
@@ -36,7 +38,9 @@ def as_in_an_address(entry: Entry, entries: Entries) -> str | None:
     country = next((tag for tag in common if tag not in entries and len(tag) > 3), None)
     if not (region and country) or country in terms_in(languages):
         return None
-    is_region = region.wording.is_famous and not region.wording.is_ordinary
+    is_region = (
+        region.wording.is_famous and not region.wording.is_ordinary and region.spread_km >= 2
+    )
     # A few users can reach any share by chance.
     shares = usage.share(region.tag) + usage.share(country) - 0.7 / sqrt(usage.asked)
     least = _BOTH_SHARES + 0.2 * bool(entry.wording.kind and entry.wording.core)
@@ -60,7 +64,17 @@ def by_its_marks(entry: Entry) -> Verdict | None:
     return None
 
 
+def is_a_quarter(wording: Wording) -> bool:
+    """As the Southwest or the Midwest of a country."""
+    last = wording.plain[-1]
+    return last.endswith(("west", "east")) and (
+        last == "midwest" or (last in QUARTERS and len(last) > 4)
+    )
+
+
 def by_the_compass(entry: Entry, entries: Entries) -> Verdict | None:
+    if is_a_quarter(entry.wording):
+        return KINDS["region"], "it is named by the compass"
     first, *rest = entry.wording.words
     whole = "".join(rest)
     if first in QUARTERS and whole in entries and entry.usage.share(whole) >= 0.5:
@@ -78,6 +92,13 @@ def by_its_position(entry: Entry, inside: list[Entry], entries: Entries) -> Verd
             return KINDS["country"], _HOLDS_STATES
     if entry.kind:
         return None
+    shores = sum(one.is_a("beach", "bay", "cove") for one in inside)
+    if (
+        shores >= 2
+        and entry.usage.share("island") >= _ISLAND_SHARE
+        and not entry.wording.is_ordinary
+    ):
+        return KINDS["island"], "shores lie within it, and it is tagged as one"
     if entry.wording.is_famous:
         if not around and any(one.is_a("town") for one in inside):
             return KINDS["state"], "it follows towns in their addresses"

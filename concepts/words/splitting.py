@@ -65,7 +65,7 @@ def _cost(word: str, languages: Languages, previous: str, next_letter: str) -> f
         return _ELIDED_WORD if previous in ("de", "a") else _LINKING_WORD + 1
     if word in linking_words(languages):
         if next_letter and (previous or word in ARTICLES):
-            return _LINKING_WORD + (word in ARTICLES and word != "the")
+            return _LINKING_WORD + (word in ARTICLES and word != "the" and previous != "de")
     elif word[0].isdigit() and _DIGITS.fullmatch(word):
         return _NUMBER
     elif word in SHORT_FORMS:

@@ -16,6 +16,7 @@ from placegraph.concepts.words.splitting import shown, split
         ("Yellowstone", ("en",)),
         ("Whakapapa", ("en",)),
         ("Place de l'Étoile", ("en", "fr")),
+        ("Rue de la Paix", ("en", "fr")),
         ("Piazza del Popolo", ("en", "it")),
         ("Parque del Retiro", ("en", "es")),
         ("東京タワー", ("en",)),
