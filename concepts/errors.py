@@ -1,5 +1,8 @@
 """The two kinds of failure that every layer tells apart."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class PlacegraphError(Exception):
     """Trying again will not help. The message names the cause and, if there is one, the remedy."""
@@ -15,8 +18,13 @@ class Outage(Exception):
         """The service answered, and said why not: it is full, say. The call is not to blame."""
 
 
-def first_of(group: BaseException) -> BaseException:
-    """The error that ended a task group, and so the other tasks."""
-    while isinstance(group, BaseExceptionGroup):
-        group = group.exceptions[0]
-    return group
+@contextmanager
+def first_error_alone() -> Iterator[None]:
+    """Around a task group: raises the error that ended it, and so the other tasks."""
+    try:
+        yield
+    except ExceptionGroup as group:
+        error: Exception = group
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        raise error from None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..concepts.errors import first_of
+from ..concepts.errors import first_error_alone
 from ..concepts.events import FILE_PARTITION, INLINE, Basis, Event, Image, Stamp, Upload
 from ..events.parsing import InvalidEvent, parse_event
 from ..files.row import Row
@@ -56,16 +56,13 @@ class Ingest:
         """Return once every row is stored, and every image has had its first attempt."""
         # An inline image is in no other place than its row, so it goes with that.
         self._images.skipped_sources = {source_name(Lane.FILE, INLINE)}
-        try:
-            with self._images.queue.ingesting():
-                async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(self._images.run([Lane.FILE], self._is_done))
-                    async for rows in batches:
-                        await self._apply(rows)
-                        self.on_batch()
-                    self._images.skipped_sources, self._has_read_all = set(), True
-        except ExceptionGroup as group:
-            raise first_of(group) from None
+        with first_error_alone(), self._images.queue.ingesting():
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._images.run([Lane.FILE], self._is_done))
+                async for rows in batches:
+                    await self._apply(rows)
+                    self.on_batch()
+                self._images.skipped_sources, self._has_read_all = set(), True
 
     async def _is_done(self) -> bool:
         return self._has_read_all and not any(

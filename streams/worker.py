@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import cast
 
-from ..concepts.errors import Outage, first_of
+from ..concepts.errors import Outage, first_error_alone
 from ..monitor import metrics
 from ..monitor.accuracy import REFRESH_SECONDS
 from ..monitor.health import Activity, Health
@@ -60,19 +60,20 @@ class Worker:
 
     async def run(self) -> None:
         """Work until cancelled. Anything unexpected ends the worker, with nothing committed."""
-        try:
-            with closing(InlineImages(self._kafka, self._waiter)) as inline, closing(self._answers):
-                self._images.read_inline = inline.read
-                self._images.send_answers = self._answers.send
-                async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(self._watch("Redis", self._check_redis))
-                    tasks.create_task(self._watch("Triton", self._images.pipeline.classifier.check))
-                    if Activity.IMAGES in self._health.activities:
-                        tasks.create_task(self._run_images())
-                    if Activity.STREAM in self._health.activities:
-                        tasks.create_task(self._run_stream())
-        except ExceptionGroup as group:
-            raise first_of(group) from None
+        with (
+            first_error_alone(),
+            closing(InlineImages(self._kafka, self._waiter)) as inline,
+            closing(self._answers),
+        ):
+            self._images.read_inline = inline.read
+            self._images.send_answers = self._answers.send
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._watch("Redis", self._check_redis))
+                tasks.create_task(self._watch("Triton", self._images.pipeline.classifier.check))
+                if Activity.IMAGES in self._health.activities:
+                    tasks.create_task(self._run_images())
+                if Activity.STREAM in self._health.activities:
+                    tasks.create_task(self._run_stream())
 
     async def _run_images(self) -> None:
         note_progress = partial(self._health.note_progress, Activity.IMAGES)

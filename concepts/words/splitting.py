@@ -25,7 +25,7 @@ _LONGEST = 60
 """A longer tag is left whole."""
 _SURE_WORD = 3.1
 _LINKING_WORD = _TERM = 2.6
-_ELIDED_WORD, _NUMBER, _COMMONEST_WORD, _RAREST_WORD = 1.5, 3.0, 3.5, 7.2
+_AFTER_DE, _NUMBER, _COMMONEST_WORD, _RAREST_WORD = 1.0, 3.0, 3.5, 7.2
 _UNKNOWN_WORD, _UNKNOWN_LETTER = 4.6, 0.9
 _LOCAL_TAG, _LOCAL_TAG_SAVES = 6.0, 1.0
 _LEAST_ZIPF_BY_LENGTH = {1: 9.0, 2: 9.0, 3: 4.1}  # the lists are full of short scraps
@@ -61,11 +61,14 @@ def split(tag: str, languages: Languages, local_tags: frozenset[str] = frozenset
 
 def _cost(word: str, languages: Languages, previous: str, next_letter: str) -> float:
     """A name is no sentence: its little words are few, and never come last."""
-    if next_letter in _VOWELS and _elides(word, languages):
-        return _ELIDED_WORD if previous in ("de", "a") else _LINKING_WORD + 1
+    is_elided = next_letter in _VOWELS and _elides(word, languages)
+    if previous == "de" and next_letter and (is_elided or word == "la"):
+        return _AFTER_DE
+    if is_elided:
+        return _LINKING_WORD + 1
     if word in linking_words(languages):
         if next_letter and (previous or word in ARTICLES):
-            return _LINKING_WORD + (word in ARTICLES and word != "the" and previous != "de")
+            return _LINKING_WORD + (word in ARTICLES and word != "the")
     elif word[0].isdigit() and _DIGITS.fullmatch(word):
         return _NUMBER
     elif word in SHORT_FORMS:

@@ -88,11 +88,15 @@ class _Write:
     def corrections(self, answered: Mapping[PhotoKey, Owed]) -> Iterator[Owed]:
         """An answer sent for a write that then failed may have overtaken a later event's."""
         for key in answered.keys() - self.owed.keys():
-            if key in self._current and not self._current[key].record.unclassified:
-                yield answered[key]._replace(photo=self._current[key].record.photo)
-            # A passing one may have gone because another process gave the same answer.
-            elif key not in self._current and (photo := answered[key].photo) and photo.is_whole:
-                yield answered[key]._replace(photo=None)
+            (user, photo_id), sent = key, answered[key]
+            record = self._shard.some_photos_of({user: [photo_id]})[user].get(photo_id)
+            if isinstance(record, Live) and not record.unclassified:
+                yield sent._replace(photo=record.photo)
+            # A passing photo leaves a tombstone also when another process gave the same answer.
+            elif not record or (
+                isinstance(record, Tombstone) and sent.photo and sent.photo.is_whole
+            ):
+                yield sent._replace(photo=None)
 
     def send(self) -> bool:
         if not self._values:

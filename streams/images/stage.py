@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from ...concepts.errors import first_of
+from ...concepts.errors import first_error_alone
 from ...concepts.events import FILE_PARTITION, INLINE, Image, ImageFailure
 from ...inference.images.fetch import is_url
 from ...inference.images.memory import Share
@@ -91,18 +91,17 @@ class ImageStage:
     ) -> None:
         """Work on the queue until cancelled. Only `ingest` says when it is done."""
         try:
-            async with asyncio.TaskGroup() as tasks:
-                renewing = tasks.create_task(self._claims.keep_renewing())
-                while self._claims or not (is_done and await is_done()):
-                    for job in await self._claim(lanes, for_ingest=is_done is not None):
-                        self._claims.add(job.photo)
-                        tasks.create_task(self._do(job))
-                    if not self._claims:
-                        self.on_idle()
-                    await asyncio.sleep(_BUSY_SECONDS if self._claims else IDLE_SECONDS / 2)
-                renewing.cancel()
-        except ExceptionGroup as group:
-            raise first_of(group) from None
+            with first_error_alone():
+                async with asyncio.TaskGroup() as tasks:
+                    renewing = tasks.create_task(self._claims.keep_renewing())
+                    while self._claims or not (is_done and await is_done()):
+                        for job in await self._claim(lanes, for_ingest=is_done is not None):
+                            self._claims.add(job.photo)
+                            tasks.create_task(self._do(job))
+                        if not self._claims:
+                            self.on_idle()
+                        await asyncio.sleep(_BUSY_SECONDS if self._claims else IDLE_SECONDS / 2)
+                    renewing.cancel()
         finally:
             await self._claims.give_up()
 
@@ -114,12 +113,10 @@ class ImageStage:
             for job in rest:
                 await self._do(job)
 
-        try:
+        with first_error_alone():
             async with asyncio.TaskGroup() as tasks:
                 for _ in range(_GIVEN_AT_ONCE):
                     tasks.create_task(work())
-        except ExceptionGroup as group:
-            raise first_of(group) from None
 
     def jobs_for(self, photos: Sequence[StoredPhoto]) -> list[Job]:
         """For those that need categories, or that an extension wants. It may block."""

@@ -9,10 +9,11 @@ from placegraph.state.photos.attachments import Attachments
 from placegraph.state.photos.image_queue import ImageQueue, Room, failed_images, queued_images
 from placegraph.state.photos.image_results import RETRY_DELAYS, Result, add_results
 from placegraph.state.photos.lanes import Lane
-from placegraph.state.photos.writer import Writer
+from placegraph.state.photos.user_data import erase_user
+from placegraph.state.photos.writer import Batch, Writer
 from placegraph.state.shard import Shard
 from placegraph.state.store import Store
-from support.events import delete, erase, from_file, upload
+from support.events import delete, erase, from_file, parse_rows, row, upload
 from support.stores import live_photos, live_records, write
 
 IMAGE, DEAD = Image("a.jpg"), ImageFailure("missing", "HTTP 404")
@@ -159,3 +160,17 @@ def test_attachments_of_any_kind_go_with_their_photo(store):
     write(store, moved, upload(1, 1, "edited", image=IMAGE), delete(2, 1), erase(3), writer=writer)
     assert not any(kinds[0].put(photo, b"late") for photo in photos)
     assert [dict(kind.items()) for kind in kinds] == [{(user_key("0"), "1"): b"value"}] * 2
+
+
+@pytest.mark.parametrize("tags", [["bridge"], []])
+def test_an_answer_that_an_erasure_overtook_is_taken_back(store, tags):
+    batch = Batch(parse_rows([row("ana", 1, tags, image="https://example.org/1.jpg")]))
+    batch.answers_topic, sent = "answers", []
+    Writer(store).write(batch)
+
+    def send(owed):
+        sent.extend(one.photo and one.photo.categories for one in owed)
+        erase_user(store, "ana")
+
+    add_results(store, [Result(*claim(store), (7, 8))], send_answers=send)
+    assert sent == [(7, 8), None]
