@@ -65,7 +65,11 @@ class RefreshLoop:
                 self.stop.wait(1)
             except _Stopped:
                 return
-            self.stop.wait(self._pace.round_seconds)
+            self.stop.wait(0 if self.is_settling else self._pace.round_seconds)
+
+    @property
+    def is_settling(self) -> bool:
+        return self._refresher is not None and self._refresher.is_settling
 
     def turn(self) -> None:
         """Refresh once, unless another process is the refresher."""
@@ -147,7 +151,7 @@ def settle(store: Store) -> Version:
             differs = compare(version, Standing.of_store(store, written))
             if version and is_moving and not differs & (Differs.BEHIND | Differs.RULES):
                 return version
-            time.sleep(0.05)
+            time.sleep(0 if loop.is_settling else 0.05)
 
 
 def _measure(concepts: Collection[Concept]) -> None:

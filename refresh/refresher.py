@@ -34,9 +34,9 @@ class Pace(Struct, frozen=True):
 
     max_drift: float = 0.05
     """Re-cut when this share of the photos has changed."""
-    place_budget: int = 100_000
+    place_budget: int = 50_000
     """Positions to refit in a round while events flow. Once it is quiet, ten times as many."""
-    meaning_seconds: float = 0.03
+    meaning_seconds: float = 0.02
     """The same for working out meanings, and again for learning to recognise."""
     round_seconds: float = 0.25
     quiet_seconds: float = 1.0
@@ -65,6 +65,8 @@ class Refresher:
         self._last_write = float("-inf")
         self._last_noted = float("-inf")
         self._is_new = True
+        self.is_settling = False
+        """The last round found the stream quiet, and left work for the next."""
         self._model: Model | None = None
 
     @property
@@ -80,6 +82,7 @@ class Refresher:
     def refresh(self, now: float) -> bool:
         """Do one round at this monotonic time. Returns whether a version was published."""
         mirror, high_water = self._mirror, read_high_water(self._store)
+        self.is_settling = False
         if mirror.catch_up():
             self._last_write = now
         quiet = now - self._last_write >= self.pace.quiet_seconds
@@ -100,6 +103,7 @@ class Refresher:
         # A successor has no use for it: it starts from the photos.
         mirror.trim_logs()
         self._publish(concepts, mirror.cuts, settings)
+        self.is_settling = quiet and (self._draft.places_trail or self._draft.meanings_trail)
         return True
 
     def _budget(self, times: int) -> Budget:

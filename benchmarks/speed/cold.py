@@ -13,3 +13,5 @@ if __name__ == "__main__":
     with RefreshLoop(Store.open(Connection(sys.argv[1])), Pace()) as loop:
         while not loop.is_leading:
             loop.turn()
+        while loop.is_settling:
+            loop.turn()

@@ -42,6 +42,8 @@ _FEATURES = {
     "how coarse that square is": (Mode.POSITION, 0.0),
     "that, for a name too": (Mode.POSITION, 0.0),
     "share, among the users of that square": (Mode.POSITION, 0.0),
+    "log share of its users who are close by": (Mode.POSITION, 0.0),
+    "that, for a name also": (Mode.POSITION, 0.0),
     "categories": (Mode.CATEGORIES, 0.7),
     "categories, for a thing": (Mode.CATEGORIES, 0.3),
     "categories, behind the best": (Mode.CATEGORIES, 0.0),
@@ -187,11 +189,13 @@ def features(model: Model, clues: Clues, columns: Ints) -> Array:
     sharp, smooth = _logit(shares)
     rows = [none + 1, is_name, users, habit, sharp, smooth, smooth * is_name, smooth**2 / 8]
     rows.append(_behind_the_best(smooth))
-    if clues.finest:
+    if clues.finest and clues.shares:
         level, theirs, everyone = clues.finest[1][:, clues.finest[0][columns]]
         rows += [np.log(theirs), level / 3, level / 3 * is_name, np.log(theirs / (everyone + 1))]
+        close = np.log(clues.shares[2][columns] + 0.01)
+        rows += [close, close * is_name]
     else:
-        rows += [none] * 4
+        rows += [none] * 6
     if clues.categories:
         mean, first = clues.categories[0][columns], clues.categories[1][columns] / 2
         rows += [mean, mean * (1 - is_name), _behind_the_best(mean), first, first * (1 - is_name)]

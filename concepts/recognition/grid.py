@@ -48,7 +48,9 @@ def visits(cells: Ints, levels: range) -> Visits:
     spots = (steps >> 6) + 1
     keys = (_LEVEL_KEYS[levels, None] | spots[..., 0] << 20 | spots[..., 1]).ravel()
     users = np.tile(cells[:, 0], len(levels))
-    _, firsts = np.unique(sort_key([keys, users]), return_index=True)
+    # A user's neighbouring cells mostly share a square, and dropping those first halves the sort.
+    (new,) = (np.diff(keys, prepend=-1) | np.diff(users, prepend=-1)).nonzero()
+    firsts = new[np.unique(sort_key([keys[new], users[new]]), return_index=True)[1]]
     north, east = ((steps.reshape(-1, 2)[firsts] & 63).T + 0.5) / 64
     return Visits(keys[firsts], users[firsts], north + 1j * east)
 

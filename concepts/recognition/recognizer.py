@@ -1,5 +1,6 @@
 """Recognition: the concepts that a photo's owner would use, given what is known of the photo."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
@@ -21,6 +22,8 @@ from .scorecard import FIRST, Trial
 Scorer = Literal["density", "paper"]
 
 LEAST_PROBABILITY = 0.005
+
+_FOR_THE_SPECIFIC, _PROVEN_LOG_USERS = 0.3, math.log(12)
 
 
 class Question(NamedTuple):
@@ -44,6 +47,7 @@ class Answer(Struct, frozen=True, gc=False):
     probability: float | None
     """That the photo's owner would use it, in any spelling. The paper's scorer gives none."""
     score: float
+    """What the answers are ordered by."""
     visual: float | None
     location: float | None
     place: Place | None
@@ -79,7 +83,7 @@ class Recognizer:
     def recognize(
         self, question: Question, scorer: Scorer = "density", limit: int = 10
     ) -> Recognition:
-        """The likeliest first. Ties go to the lesser tag."""
+        """The best first. Ties go to the lesser tag."""
         position, categories, signature, tags = question
         typed = list({self._columns[tag]: None for tag in tags if tag in self._columns})
         categories = tuple(dict.fromkeys(categories))[: self._method.top_categories]
@@ -96,7 +100,7 @@ class Recognizer:
         """Ask about a photo, without telling its tags."""
         answers = self.recognize(question._replace(tags=()), limit=FIRST).concepts
         own = set(filter(None, map(self.leader_of, photo.tags)))
-        return Trial([one.tag for one in answers], [one.score for one in answers], own)
+        return Trial([one.tag for one in answers], [one.probability or 0 for one in answers], own)
 
     def _by_the_model(self, clues: Clues, typed: list[int], limit: int) -> list["_Found"]:
         if not clues.mode:
@@ -105,13 +109,15 @@ class Recognizer:
         columns = candidates(model, clues, typed, max(CANDIDATES, limit))
         columns = columns[self._is_listed[columns]]
         chances = probabilities(model.weights[clues.mode], features(model, clues, columns))
-        order = np.argsort(-chances, kind="stable")[:limit]
-        ranked = [(column, 1.0) for column in sorted(typed) if self._is_listed[column]]
-        ranked += zip(columns[order].tolist(), chances[order].clip(max=0.999).tolist(), strict=True)
+        is_likely = chances >= LEAST_PROBABILITY
+        columns, chances = columns[is_likely], chances[is_likely].clip(max=0.999)
+        scores = _scores(chances, model.traits[1, columns])
+        order = np.argsort(-scores, kind="stable")[:limit]
+        ranked = [(column, 1.0, 1.0) for column in sorted(typed) if self._is_listed[column]]
+        ranked += zip(*(one[order].tolist() for one in (columns, chances, scores)), strict=True)
         return [
-            (model.tags[column], chance, chance, None, _share(clues, column))
-            for column, exact in ranked[:limit]
-            if (chance := round(exact, 4)) >= LEAST_PROBABILITY
+            (model.tags[column], round(chance, 4), round(score, 4), None, _share(clues, column))
+            for column, chance, score in ranked[:limit]
         ]
 
     def _by_the_paper(
@@ -170,6 +176,22 @@ class Recognizer:
 
 _Found = tuple[str, float | None, float, float | None, float | None]
 """A tag, its probability, score, and visual and location terms."""
+
+
+def _scores(chances: Array, log_users: Array) -> Array:
+    """The likeliest comes first. After it, a sight goes before a state that is a little likelier.
+
+    A concept of a few users gets no such help, since a few accounts can make one.
+    """
+    if len(chances) == 0:
+        return chances
+    first = chances.argmax()
+    narrower_by = (log_users.max() - log_users) * (log_users >= _PROVEN_LOG_USERS)
+    worths = chances * np.exp(_FOR_THE_SPECIFIC * narrower_by)
+    worths[first] = 0
+    scores: Array = worths * min(1, 0.99 * chances[first] / max(worths.max(), 1e-9))
+    scores[first] = chances[first]
+    return scores
 
 
 def _share(clues: Clues, column: int) -> float | None:

@@ -141,4 +141,4 @@ def test_a_tie_counts_against_recall(tied, recall):
     result = evaluate(
         towns(4, lambda town: tuple(f"t{town}x{n}" for n in range(tied))), Method(), [1]
     )
-    assert result.figures["density"].recall_at_10 == recall
+    assert result.figures["paper"].recall_at_10 == recall

@@ -135,3 +135,16 @@ def test_the_model_is_the_same_wherever_in_their_cells_the_photos_are():
     ours, theirs = (learn(some, concepts, Method()) for some in (photos, moved))
     assert model.encode(ours) == model.encode(theirs)
     assert min(ours.square_users.min(), ours.by_square.values.min()) >= 3
+
+
+def test_after_the_likeliest_a_sight_goes_before_a_region_that_is_a_little_likelier():
+    recognizer = trained(
+        photos_of(
+            crowd(range(600), [("vorland", 0.9), ("telmark", 0.4)], km=20),
+            crowd(range(100), [("vorland", 0.9), ("telmark", 0.4), ("orvanektower", 0.3)]),
+        )
+    )
+    first, sight, region = recognizer.recognize(Question((45, 7))).concepts
+    assert (first.tag, sight.tag, region.tag) == ("vorland", "orvanektower", "telmark")
+    assert first.score > sight.score > region.score
+    assert sight.probability < region.probability
