@@ -17,6 +17,10 @@ from .output import note, plural, printable
 from .settings import Items, option
 
 ROWS_A_BATCH = 5000
+TIMELESS = (
+    "With no time, and so in no burst or season: {:,}. That takes a believable `taken` or "
+    "`uploaded` with the year first, such as 2024-05-01 14:30."
+)
 
 _PARAMETERS = [
     click.argument(

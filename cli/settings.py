@@ -182,6 +182,13 @@ class Settings:
         type=click.Choice(["embedding", "paper"]),
     )
 
+    watch_tag: tuple[str, ...] = _setting(
+        Group.METRICS,
+        "A tag whose bursts get a metric, to alert on. Repeatable.",
+        (),
+        multiple=True,
+        type=Items(),
+    )
     metrics_host: str = _setting(
         Group.METRICS, "Address to serve metrics and health on.", "127.0.0.1"
     )

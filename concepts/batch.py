@@ -4,8 +4,10 @@ This is the yardstick for the incremental path, so it does its own cutting and c
 with sets and sorted lists. Only the formulas that are applied to the counts are shared.
 """
 
+import sys
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -24,6 +26,10 @@ from .steps.places import find_places
 from .steps.representatives import with_representatives
 from .tables import user_rank
 from .tags import SPELLING_GAP
+from .time.bursts import Burst, find_bursts, strongest_first
+from .time.days import date_of
+from .time.peaks import Square, Uses, find_peaks, squares_of
+from .time.stems import Stems
 
 Owned = tuple[str, Photo]
 """A live photo and its user."""
@@ -55,9 +61,31 @@ def compute_graph(
     if method.edges == "paper":
         concepts = with_representatives(concepts, shared, method)
     usages = {tag: usage_of(tag, by_tag[tag]) for tag in concepts}
-    return Graph(
-        len(photos), published_cuts(cuts), with_meanings(concepts, usages, method, blocklist)
-    )
+    concepts = with_meanings(concepts, usages, count_periods(photos), method, blocklist)
+    return Graph(len(photos), published_cuts(cuts), concepts)
+
+
+def compute_bursts(photos: Sequence[Owned], blocked: Collection[str] = ()) -> list[Burst]:
+    users: dict[str, int] = {}
+    tags: dict[str, int] = {}
+    by_square: dict[Square, array[int]] = defaultdict(lambda: array("i"))
+    for user, photo in photos:
+        visit = users.setdefault(user, len(users)), photo.day, photo.lat, photo.lon
+        for square in squares_of(photo.lat, photo.lon) if photo.day else ():
+            for tag in photo.tags:
+                by_square[square].extend((tags.setdefault(tag, len(tags)), *visit))
+    stems, peaks = Stems(list(tags)), []
+    for rows in by_square.values():
+        uses = Uses(*np.array(rows, np.int64).reshape(-1, 5).T)
+        peaks += find_peaks(uses, stems, range(sys.maxsize))
+    return strongest_first(filter(None, find_bursts(peaks, Blocklist(blocked))))
+
+
+def count_periods(photos: Iterable[Owned]) -> Counter[int]:
+    visits = {(user, photo.day) for user, photo in photos if photo.day}
+    dates = ((user, date_of(day)) for user, day in visits)
+    periods = {(user, 12 * (one.year - 1970) + one.month - 1) for user, one in dates}
+    return Counter(period for _, period in periods)
 
 
 def split(
@@ -144,4 +172,5 @@ def usage_of(tag: str, uses: Sequence[Use]) -> Usage:
         weights=weights,
         lookers=sum(any(photo.categories for photo in photos) for photos in sample),
         spellers={text: len(users) for text, users in spellers.items()},
+        periods=count_periods((user, photo) for _, user, photo in uses),
     )

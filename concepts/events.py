@@ -67,6 +67,8 @@ class Photo(Struct, frozen=True, gc=False):
     """How its tags were typed, as `tags.spellings_of` gives them."""
     signature: bytes = b""
     """There if it was classified here. See signatures.py."""
+    day: int = 0
+    """When it was taken, or else uploaded. See time/days.py."""
 
     @property
     def is_whole(self) -> bool:
@@ -122,6 +124,9 @@ class Upload(Struct, frozen=True, gc=False):
     image: Image | None = None
     rest: Photo | None = None
     """What it has if it is no photo. There may be no tags, and 0,0 is no position."""
+    time: int = 0
+    """The moment of its photo's `day`, in Unix seconds."""
+    text: str = ""
 
 
 class Delete(Struct, frozen=True, gc=False):

@@ -68,8 +68,14 @@ class Concept(Struct, frozen=True):
     aliases: tuple[str, ...] = ()
     kind: str | None = None
     within: tuple[str, ...] = ()
+    months: tuple[int, ...] = ()
+    """When it is in season, 1 to 12. Empty if that is all year, or unknown."""
     evidence: dict[str, str] = {}
     """For each of the fields above that has a value, the reason, in words."""
+
+    @property
+    def is_a_happening(self) -> bool:
+        return self.kind in ("festival", "event")
 
     @property
     def is_listed(self) -> bool:

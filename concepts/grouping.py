@@ -36,3 +36,8 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
         starts - lengths.cumsum() + lengths, lengths
     )
     return numbers
+
+
+def distinct(columns: Sequence[Ints]) -> list[Ints]:
+    """SELECT DISTINCT columns ORDER BY columns."""
+    return sum_by(columns, np.ones(len(columns[0]), np.int64))[0]

@@ -53,3 +53,6 @@ class Method(Thresholds, frozen=True, kw_only=True, forbid_unknown_fields=True):
     edges: Annotated[
         Edges, Meta(description="Representatives are general things, or follow the paper's rule.")
     ] = "things"
+    retention_days: Annotated[
+        int, Meta(ge=0, le=36_500, description="Delete photos older than this. 0 keeps them all.")
+    ] = 0

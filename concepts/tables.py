@@ -14,6 +14,7 @@ from .steps.areas import Ints
 from .steps.looks import Looks
 from .steps.sightings import Sightings, take
 from .tags import SPELLING_GAP
+from .time.timeline import Timeline
 
 
 def user_rank(user: str) -> int:
@@ -24,6 +25,7 @@ def user_rank(user: str) -> int:
 class Tables:
     def __init__(self) -> None:
         self.sightings = Sightings()
+        self.timeline = Timeline(self.sightings)
         self.looks = Looks()
         self.users: dict[str, int] = {}
         """Their numbers, in order."""
@@ -35,7 +37,7 @@ class Tables:
 
     @classmethod
     def of(cls, photos: Iterable[tuple[str, Photo]]) -> Self:
-        """Without their spellings."""
+        """Without their spellings and times."""
         tables = cls()
         for user, photo in photos:
             number = tables.number_of(user)

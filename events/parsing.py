@@ -1,10 +1,8 @@
 """The event contract: one line of JSON in, an event or the reason for rejecting it out."""
 
 import hashlib
-import re
 import time
 import unicodedata
-from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 import msgspec
@@ -24,6 +22,7 @@ from ..concepts.events import (
 )
 from ..concepts.tags import normalize_tags, spellings_of
 from .schema import (
+    KEPT_TEXT_LENGTH,
     MAX_DISTINCT_TAGS,
     MAX_ID_LENGTH,
     MAX_REFERENCE_LENGTH,
@@ -33,6 +32,7 @@ from .schema import (
     Body,
     Header,
 )
+from .times import NEVER, When, at_time, photo_time, strict_micros
 
 MAX_EVENT_BYTES = 16 << 20
 MAX_NESTING = 64
@@ -40,7 +40,6 @@ MAX_MICROS_AHEAD = 24 * 3600 * 1_000_000
 
 REASONS = ("json", "field", "position", "time", "limit")
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -58,7 +57,6 @@ class InvalidEvent(Exception):
 class _Extras(msgspec.Struct):
     user: object = None
     id: object = None
-    taken: object = None
 
 
 _EXTRAS = msgspec.json.Decoder(_Extras)
@@ -73,15 +71,17 @@ def parse_event(
     _check_size(line)
     header = _decode(_HEADER, line)
     user = _identifier("user", header.user)
-    updated = as_of if header.updated in (None, "") else parse_time(header.updated)
+    is_dated = header.updated not in (None, "")
+    updated = parse_time(header.updated or 0) if is_dated else as_of
     stamp = _stamp(arrival, updated)
     if header.op in (None, "upload"):
         body = _decode(_BODY, line)
-        photo = _photo(body, top_categories)
+        is_timed = is_dated or arrival.basis is Basis.STREAM  # a file's time of reading is no time
+        photo, when = _photo(body, top_categories, stamp.micros // 1_000_000, is_timed)
         photo_id = _identifier("id", header.id)
-        if photo.is_whole:
-            return Upload(user, photo_id, stamp, photo, _image(body))
-        return Upload(user, photo_id, stamp, None, _image(body), rest=photo)
+        text = body.text[:KEPT_TEXT_LENGTH] if isinstance(body.text, str) else ""
+        whole, rest = (photo, None) if photo.is_whole else (None, photo)
+        return Upload(user, photo_id, stamp, whole, _image(body), rest, when.time, text)
     if stamp.basis is Basis.SENT:  # only an upload can bring something back
         stamp = stamp._replace(basis=Basis.STREAM)
     match header.op:
@@ -93,9 +93,9 @@ def parse_event(
 
 
 def check_event(line: bytes) -> Event:
-    """Parse a line as a worker would if it arrived now."""
+    """Parse a line as a worker would if it were sent from a file now."""
     return parse_event(
-        line, Stamp(time.time_ns() // 1000, 0, 0, 0, 0, Basis.STREAM), top_categories=1
+        line, Stamp(time.time_ns() // 1000, 0, 0, 0, 0, Basis.SENT), top_categories=1
     )
 
 
@@ -103,7 +103,8 @@ def parse_query(line: bytes, top_categories: int) -> tuple[str | None, Photo, Im
     """An upload as a question: its id, what it has of a photo, and its image. It needs no user."""
     _check_size(line)
     body, photo_id = _decode(_BODY, line), _decode(_EXTRAS, line).id
-    return None if photo_id is None else str(photo_id), _photo(body, top_categories), _image(body)
+    photo, _ = _photo(body, top_categories, int(time.time()), is_timed=False)
+    return None if photo_id is None else str(photo_id), photo, _image(body)
 
 
 def user_of(line: bytes) -> str:
@@ -115,35 +116,23 @@ def user_of(line: bytes) -> str:
         return ""
 
 
-def day_taken(line: bytes) -> str:
-    """Something that is the same for photos of one day. Cameras write nonsense, which is fine."""
-    try:
-        taken = _decode(_EXTRAS, line).taken
-    except InvalidEvent:
-        return ""
-    return (
-        str(taken // 86_400) if isinstance(taken, int | float) else re.split("[ T]", str(taken))[0]
-    )
-
-
 def is_skipped(event: Event) -> bool:
     return isinstance(event, Upload) and event.photo is None
 
 
+def is_timeless(event: Event) -> bool:
+    return isinstance(event, Upload) and event.photo is not None and not event.time
+
+
 def parse_time(value: str | float) -> int:
     """RFC 3339 with a zone, or Unix seconds, as microseconds since 1970."""
-    try:
-        if isinstance(value, str) and not re.fullmatch(r"\d{9,}(\.\d+)?", value.strip()):
-            moment = datetime.fromisoformat(value.strip().upper())
-        else:
-            moment = datetime.fromtimestamp(float(value), UTC)
-        return (moment - _EPOCH) // timedelta(microseconds=1)  # TypeError if there is no zone
-    except (ValueError, TypeError, OverflowError, OSError):
+    if (micros := strict_micros(value)) is None:
         raise InvalidEvent(
             "time",
             f"{value!r:.40} is not a time: expected RFC 3339 with a zone, such as "
             "2024-05-01T12:00:00Z, or Unix seconds (not milliseconds)",
-        ) from None
+        )
+    return micros
 
 
 def _check_size(line: bytes) -> None:
@@ -193,11 +182,18 @@ def _stamp(arrival: Stamp, updated: int | None) -> Stamp:
     return arrival._replace(micros=min(updated, arrival.micros), basis=Basis.DATED)
 
 
-def _photo(body: Body, top_categories: int) -> Photo:
-    position = _position(body) or (0, 0)
+def _photo(body: Body, top_categories: int, seconds: int, is_timed: bool) -> tuple[Photo, When]:
+    """The event happened by `seconds`, and if it `is_timed`, just then."""
+    lat, lon = _position(body) or (0, 0)
     texts = [str(tag) for tag in body.tags or ()]
     tags = _tags(texts)
-    return Photo(*position, tags, _categories(body, top_categories), spellings_of(tags, texts))
+    categories, degrees = _categories(body, top_categories), lon / MICRODEGREES
+    if body.uploaded in (None, ""):
+        uploaded = at_time(seconds) if is_timed else NEVER
+    else:
+        uploaded = photo_time(body.uploaded, seconds, degrees) or NEVER
+    when = photo_time(body.taken, uploaded.time or seconds, degrees) or uploaded
+    return Photo(lat, lon, tags, categories, spellings_of(tags, texts), b"", when.day), when
 
 
 def _tags(texts: list[str]) -> tuple[str, ...]:

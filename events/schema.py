@@ -18,6 +18,7 @@ MAX_DISTINCT_TAGS = 100
 MAX_TAG_BYTES = 4096
 MAX_ID_LENGTH = 512
 MAX_REFERENCE_LENGTH = 8192
+KEPT_TEXT_LENGTH = 2000
 
 
 def _says(description: str, **schema: Any) -> Meta:
@@ -58,6 +59,9 @@ class Body(Struct, gc=False):
         str | None, _says("An http(s):// or s3:// URL, or a path.", maxLength=MAX_REFERENCE_LENGTH)
     ] = None
     image_base64: Annotated[str | None, _says("The image itself.")] = None
+    taken: Annotated[Any, _says("When the photo was taken. Nonsense counts as not given.")] = None
+    uploaded: Annotated[Any, _says("When it was first uploaded, or 0 if nobody knows.")] = None
+    text: Annotated[Any, _says("Its caption. Anything but text counts as not given.")] = None
 
 
 def json_schema() -> dict[str, Any]:

@@ -48,7 +48,11 @@ def to_event(values: Mapping[str, Any], reading: Reading, separator: str | None)
                 event[field] = value.lower()
             case "image_base64", bytes():
                 event[field] = base64.b64encode(value).decode()
-            case "taken", _:
+            case "text", _:
+                event[field] = (
+                    value.encode(errors="replace").decode() if isinstance(value, str) else None
+                )
+            case "taken" | "uploaded", _:
                 event[field] = value if isinstance(value, int | float) else ascii(str(value))[1:-1]
             case _, bytes():
                 raise InvalidEvent("field", f"`{field}` holds bytes, not text")

@@ -20,7 +20,9 @@ _USUAL = {
     "tags": "tags usertags phototags taglist tagstag keywords hashtags tag",
     "categories": "categories",
     "updated": "updated",
-    "taken": "taken datetaken takenat capturedat datetimeoriginal",
+    "taken": "taken datetaken takenat capturedat datetimeoriginal datestaken",
+    "uploaded": "uploaded dateuploaded dateupload uploadedat uploaddate datesposted",
+    "text": "text caption",
     "image_base64": "imagebase64 imagebytes",
     # A plain `url` is as often the photo's page. Of Flickr's sizes, the least that is large enough.
     "image": "image imageurl imagepath photoimageurl downloadurl photovideodownloadurl "

@@ -1,4 +1,4 @@
-"""Every metric, declared once. No label ever holds a tag or a user."""
+"""Every metric, declared once. No label holds a user, or a tag that the operator did not name."""
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
@@ -62,6 +62,10 @@ AREA_DRIFT = Gauge(
 )
 CONCEPTS = Gauge("placegraph_concepts", "Published concepts, by kind (refresher only).", ["kind"])
 EDGES = Gauge("placegraph_edges", "Published edges (refresher only).")
+BURSTS = Gauge("placegraph_bursts", "Bursts that are going on (refresher only).")
+BURST_USERS = Gauge(
+    "placegraph_burst_users", "The users of those with a --watch-tag (refresher only).", ["tag"]
+)
 EXAMPLES = Gauge("placegraph_examples", "Example photos kept for suggestions (refresher only).")
 PHOTOS = Gauge("placegraph_photos", "Live photos in the published graph.")
 GRAPH_VERSION = Gauge("placegraph_graph_version", "Number of the published version.")

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from ..concepts.graph import Concept, requirements
-from ..state.graph.public import Change
+from ..concepts.time.bursts import Burst
+from ..state.graph.public import BurstChange, Change
 from ..state.store import Settings
 from .mirror import Mirror
 
@@ -33,3 +34,14 @@ def find_changes(
         reason = "blocked" if tag in settings.blocklist else f"too low: {measures or 'users'}"
         changes.append(Change(tag, "retired", reason))
     return sorted(changes, key=lambda change: change.tag)
+
+
+def find_burst_changes(
+    before: Mapping[str, Burst | None], after: Mapping[str, Burst]
+) -> list[tuple[BurstChange, Burst | None]]:
+    """Each with the burst as it now is."""
+    return [
+        (BurstChange(key, "added" if key not in before else "changed" if new else "retired"), new)
+        for key in (() if before is after else sorted(before.keys() | after.keys()))
+        if (new := after.get(key)) is None or new != before.get(key)
+    ]

@@ -13,6 +13,8 @@ from ..concepts.method import Method
 from ..concepts.recognition.model import Model
 from ..concepts.steps.links import Links
 from ..concepts.steps.places import find_places
+from ..concepts.time.bursts import Burst
+from .bursts import Bursts
 from .meanings import Meanings
 from .mirror import Mirror
 from .recognition import Recognition
@@ -26,6 +28,7 @@ class Budget(NamedTuple):
     positions: int
     """To fit places to."""
     meaning_seconds: float
+    """For meanings, and again for bursts."""
     learning_seconds: float
 
 
@@ -39,6 +42,7 @@ class Draft:
         self._links = Links(method)
         self._meanings = Meanings(mirror.tables, self._concepts, method, progress)
         self._recognition = Recognition(mirror, self._concepts, method, progress)
+        self._bursts = Bursts(mirror.tables, progress)
         self._meanings_learnt_from = 0
         self._trailing: dict[str, None] = {}
         """Concepts whose places are out of date, the longest waiting first."""
@@ -49,11 +53,15 @@ class Draft:
 
     @property
     def meanings_trail(self) -> bool:
-        return self._meanings.passes.trail or self._recognition.passes.trail
+        return self._meanings.passes.trail or self._recognition.passes.trail or self._bursts.trail
 
     @property
     def model(self) -> Model | None:
         return self._recognition.model
+
+    @property
+    def bursts(self) -> dict[str, Burst]:
+        return self._bursts.by_id
 
     def update(self, blocked: Blocklist, budget: Budget) -> dict[str, Concept]:
         """Work through what has changed in the mirror, and return all the concepts."""
@@ -78,6 +86,7 @@ class Draft:
         if not is_unchanged:
             self._recognition.note_changes(judged)
         self._learn(budget.learning_seconds)
+        self._bursts.update(blocked, budget.meaning_seconds)
         return dict(self._concepts)
 
     def _learn(self, seconds: float) -> None:

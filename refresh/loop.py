@@ -4,12 +4,13 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Self
 
 from ..concepts.errors import Outage
 from ..concepts.graph import Concept
+from ..concepts.time.bursts import Burst
 from ..monitor import metrics
 from ..monitor.outages import COMMAND_OUTAGE_SECONDS
 from ..state.connection import outages_handled_by
@@ -18,6 +19,7 @@ from ..state.graph.public import Version
 from ..state.graph.published import Fenced, read_version
 from ..state.graph.standing import Differs, Standing, compare, is_current
 from ..state.lease import Lease
+from ..state.photos.expiry import expire
 from ..state.photos.writer import Writer
 from ..state.store import NoStore, Store
 from .mirror import Diverged
@@ -47,6 +49,7 @@ class RefreshLoop:
         self._refresher: Refresher | None = None
         self._high_water: Counter[str] = Counter()
         """The highest that it was seen to be. Redis may come back with a lower one."""
+        self._bursts: Mapping[str, Burst | None] = {}
         self._cpu = 0.0
         self._met_outage = False
 
@@ -70,6 +73,11 @@ class RefreshLoop:
     @property
     def is_settling(self) -> bool:
         return self._refresher is not None and self._refresher.is_settling
+
+    @property
+    def bursts(self) -> Iterable[Burst]:
+        """As it last published them. None if it is not the refresher."""
+        return filter(None, self._bursts.values()) if self.is_leading else ()
 
     def turn(self) -> None:
         """Refresh once, unless another process is the refresher."""
@@ -108,7 +116,7 @@ class RefreshLoop:
             metrics.STAGE_SECONDS.labels("refresh").observe(time.monotonic() - began)
             _measure(refresher.concepts.values())
         metrics.AREA_DRIFT.set(refresher.drift)
-        self._refresher = refresher
+        self._refresher, self._bursts = refresher, refresher.bursts
 
     def _wait_out(self, outage: Outage, waited: float) -> None:
         """The agents report the outage. The lease runs out in a long one, and is taken again."""
@@ -131,18 +139,20 @@ class RefreshLoop:
         metrics.REFRESHER_CPU.inc(self._cpu - before)
 
 
-def settle(store: Store) -> Version:
+def settle(store: Store, today: int | None = None) -> Version:
     """Return once all that has been written so far is published.
 
     This process does the work unless a worker is the refresher. The version is exact, unless other
     writers keep the store moving: then it is the first to take in every earlier write.
     """
     Writer(store).finish_erasures()
+    expire(store, today)
     written = store.statuses()
     with RefreshLoop(store, Pace(quiet_seconds=0), COMMAND_OUTAGE_SECONDS) as loop:
         while True:
             require_whole(store)
             loop.turn()
+            expire(store, today)  # a Redis that has lost its last second needs it again
             version, statuses = read_version(store), store.statuses()
             if version and is_current(version, store, statuses):
                 return version

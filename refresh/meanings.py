@@ -17,6 +17,7 @@ from ..concepts.meaning.usage import gather, usual_spelling
 from ..concepts.meaning.wording import wording_of
 from ..concepts.method import Method
 from ..concepts.tables import Tables
+from ..concepts.time.seasons import Periods
 from .passes import Passes
 
 _LISTS = ("aliases", "within", "represents", "representatives")
@@ -37,6 +38,7 @@ class Meanings:
         self._tables, self._concepts, self._method = tables, concepts, method
         self._progress = progress
         self._worded: dict[str, Worded] = {}
+        self._traffic: Periods = {}
         self._blocked = Blocklist()
         self._stale: set[str] = set()
         self._named_by: dict[str, set[str]] = defaultdict(set)
@@ -72,12 +74,15 @@ class Meanings:
 
     def update(self, seconds: float) -> set[str]:
         """Work for about so long. Returns the tags whose meanings changed. Each concept has one."""
+        if (traffic := self._tables.timeline.traffic) != self._traffic:
+            self._traffic, self.passes.is_due = traffic, True
         self.passes.work(seconds)
         concepts = self._concepts
         for tag in concepts.keys() - self.by_tag.keys():
             self._progress()
             own = {tag: self._worded[tag]} if tag in self._worded or self._gather(tag) else {}
-            found = dict(filter(None, interpret(concepts, own, self._method, self._blocked)))
+            steps = interpret(concepts, own, self._traffic, self._method, self._blocked)
+            found = dict(filter(None, steps))
             self._set(tag, found.get(tag, {"label": tag}))
         changed, self._changed = self._changed, set()
         return changed
@@ -90,7 +95,9 @@ class Meanings:
                 yield
         self._withdrawn.clear()
         found = {}
-        steps = interpret(dict(concepts), dict(self._worded), self._method, self._blocked)
+        steps = interpret(
+            dict(concepts), dict(self._worded), self._traffic, self._method, self._blocked
+        )
         for number, result in enumerate(steps, 1):
             if result and result[1] != self.by_tag.get(result[0]):
                 found[result[0]] = result[1]

@@ -200,7 +200,9 @@ class Mirror:
             if photos:
                 self.moved_tags.update(tags)
                 self.changed_tag_sets.add(change.tags)
-                self.sightings.add(number, change.lat, change.lon, tags, photos)
+                self.sightings.add(number, change.lat, change.lon, tags, photos, change.day)
+                if change.day:
+                    tables.timeline.note_last(number, change.lat, change.lon, change.day, photos)
                 self.drift += abs(photos)
                 if change.spellings:
                     tables.add_spellings(number, tags, change.spellings, photos)

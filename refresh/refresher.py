@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +11,7 @@ from ..concepts.graph import Concept, published_cuts
 from ..concepts.method import Thresholds
 from ..concepts.recognition.model import Model
 from ..concepts.steps.areas import Cuts
+from ..concepts.time.bursts import Burst
 from ..state.graph.high_water import read_high_water, shortfall
 from ..state.graph.public import Snapshot, Version
 from ..state.graph.published import (
@@ -24,7 +25,7 @@ from ..state.graph.published import (
 from ..state.graph.standing import Standing, compare
 from ..state.photos.plan import new_token
 from ..state.store import Settings, Store
-from .changes import find_changes
+from .changes import find_burst_changes, find_changes
 from .draft import Budget, Draft
 from .mirror import Mirror
 
@@ -37,7 +38,7 @@ class Pace(Struct, frozen=True):
     place_budget: int = 50_000
     """Positions to refit in a round while events flow. Once it is quiet, ten times as many."""
     meaning_seconds: float = 0.02
-    """The same for working out meanings, and again for learning to recognise."""
+    """The same for working out meanings, and again for bursts and for learning to recognise."""
     round_seconds: float = 0.25
     quiet_seconds: float = 1.0
     """Settle once nothing has been written for this long."""
@@ -59,6 +60,7 @@ class Refresher:
         self.method = store.method
         published = read_published(store)
         self.version, self._found = published.version, published.concepts
+        self.bursts: Mapping[str, Burst | None] = published.bursts
         self.concepts: dict[str, Concept] = {}
         self._mirror = Mirror(store, progress)
         self._draft = Draft(self._mirror, self.method, progress)
@@ -146,6 +148,8 @@ class Refresher:
         )
         before = None if self._is_new else self.concepts
         model = None if self._draft.model is self._model else self._draft.model
-        publish(self._store, self._token, Snapshot(version, concepts), changes, before, model)
-        self._model = self._draft.model
+        bursts = find_burst_changes(self.bursts, self._draft.bursts)
+        snapshot = Snapshot(version, concepts)
+        publish(self._store, self._token, snapshot, changes, before, model, bursts)
+        self._model, self.bursts = self._draft.model, self._draft.bursts
         self.version, self.concepts, self._found, self._is_new = version, concepts, {}, False

@@ -26,6 +26,7 @@ from ..state.graph.standing import Differs, Standing, compare, is_current
 from ..state.photos.ingested import require_all_rows
 from ..state.store import Store
 from .audit import Audit, Difference
+from .changes import find_burst_changes
 from .loop import RefreshLoop, settle
 from .refresher import Pace
 
@@ -94,6 +95,11 @@ def _compare(store: Store, audits: list[Audit], published: Published) -> Report:
             differences.append(Difference(store.keys.graph, what, found, getattr(graph, what)))
     differences += _concept_differences(published.concepts, graph)
     differences += _model_differences(store, published, learn(photos, graph.concepts, store.method))
+    bursts = {b.id: b for b in batch.compute_bursts(photos, store.settings.blocked)}
+    for change, burst in find_burst_changes(published.bursts, bursts):
+        differences.append(
+            Difference(store.keys.bursts, change.id, published.bursts.get(change.id), burst)
+        )
     for member in sorted(
         published.places ^ place_index(graph.concepts, list(graph.concepts)).keys()
     ):

@@ -66,6 +66,7 @@ class GraphKeys(SlotKeys):
         self.graph = base + "v1:graph"
         self.places = base + "v1:places"
         self.changes = base + "v1:changes"
+        self.bursts = base + "v1:bursts"
         self.entropy = base + "v1:entropy"
         self.recognition = base + "v1:recognition"
 

@@ -10,7 +10,7 @@ It uses the public keys only, so a read-only ACL is enough.
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -19,15 +19,27 @@ from ..concepts.errors import Outage, PlacegraphError
 from ..concepts.graph import Concept
 from ..concepts.recognition.model import Model, decode
 from ..concepts.recognition.recognizer import Recognizer
+from ..concepts.time.bursts import Burst, strongest_first
 from .client import make_client, translated_errors
-from .graph.public import CURRENT_FIELD, VERSION_FIELD, Change, Snapshot, Version
+from .graph.public import (
+    CHANGED_FIELD,
+    CURRENT_FIELD,
+    VERSION_FIELD,
+    BurstChange,
+    Change,
+    Snapshot,
+    Version,
+)
 from .keys import DEFAULT_PREFIX, GraphKeys
+
+T = TypeVar("T")
 
 
 class Update(Struct, frozen=True):
     snapshot: Snapshot
     changes: list[Change] | None
     """Since the last update, oldest first. None if it had to start again from a snapshot."""
+    bursts: tuple[BurstChange, ...] = ()
 
 
 class GraphReader:
@@ -37,6 +49,7 @@ class GraphReader:
         """Replaced whole by each update, and never changed, so other threads may read it."""
         self._client = client
         self._model: tuple[bytes | None, Model | None] = None, None
+        self._bursts: tuple[bytes | None, list[Burst]] = None, []
         self._keys = GraphKeys(prefix)
 
     @classmethod
@@ -49,7 +62,7 @@ class GraphReader:
             fields = self._client.hgetall(self._keys.graph)
         version = fields.pop(VERSION_FIELD.encode(), None)
         fields.pop(CURRENT_FIELD.encode(), None)
-        concepts = {tag.decode(): _decode(text) for tag, text in sorted(fields.items())}
+        concepts = {tag.decode(): _decode(text, Concept) for tag, text in sorted(fields.items())}
         return Snapshot(msgspec.json.decode(version, type=Version), concepts) if version else None
 
     def known_current_at(self) -> float | None:
@@ -63,6 +76,16 @@ class GraphReader:
         with translated_errors():
             bits = self._client.hget(self._keys.entropy, tag)
         return float(bits) if bits else None
+
+    def bursts(self) -> list[Burst]:
+        """The newest version's, the strongest first. They are fetched only when some changed."""
+        with translated_errors():
+            if self._client.hget(self._keys.bursts, CHANGED_FIELD) != self._bursts[0]:
+                fields = self._client.hgetall(self._keys.bursts)
+                changed = fields.pop(CHANGED_FIELD.encode(), None)
+                bursts = (_decode(text, Burst) for text in fields.values())
+                self._bursts = changed, strongest_first(bursts)
+        return self._bursts[1]
 
     def recognition_model(self) -> Model:
         """The newest. It is fetched only when it has changed, and goes with any version near it."""
@@ -111,10 +134,12 @@ class GraphReader:
         """None if the feed does not lead there: it was trimmed, or Redis was restored."""
         concepts, changes, reached = dict(start.concepts), [], start.version
         fetched: list[str] = []
+        bursts: list[BurstChange] = []
         while reached.id != target.id:
-            if (more := self._changes_between(reached, target)) is None:
+            if (entries := self._entries_between(reached, target)) is None:
                 return None
-            changes += more
+            changes += (more := _listed(entries, b"changes", list[Change]))
+            bursts += _listed(entries, b"bursts", list[BurstChange])
             reached = target
             # What was fetched along with `target` is already of that version.
             if not (tags := list({change.tag for change in more}.difference(fetched))):
@@ -125,29 +150,34 @@ class GraphReader:
             target = newest
             for tag, text in zip(tags, texts, strict=True):
                 if text:
-                    concepts[tag] = _decode(text)
+                    concepts[tag] = _decode(text, Concept)
                 else:
                     concepts.pop(tag, None)
-        return Update(Snapshot(reached, concepts), changes)
+        return Update(Snapshot(reached, concepts), changes, tuple(bursts))
 
-    def _changes_between(self, old: Version, new: Version) -> list[Change] | None:
-        changes, last = [], old.id
+    def _entries_between(self, old: Version, new: Version) -> list[dict[bytes, bytes]] | None:
+        entries, last = [], old.id
         for _, entry in self._client.xrange(self._keys.changes, old.number + 1, new.number):
             if entry[b"predecessor"].decode() != last:
                 return None
             last = entry[b"id"].decode()
-            changes += msgspec.json.decode(entry[b"changes"], type=list[Change])
-        return changes if last == new.id else None
+            entries.append(entry)
+        return entries if last == new.id else None
 
     def _fetch(self, tags: list[str]) -> tuple[Version | None, list[bytes | None]]:
         version, *texts = self._client.hmget(self._keys.graph, [VERSION_FIELD, *tags])
         return msgspec.json.decode(version, type=Version) if version else None, texts
 
 
-def _decode(text: bytes) -> Concept:
+def _listed(entries: list[dict[bytes, bytes]], field: bytes, kind: type[list[T]]) -> list[T]:
+    lists = (msgspec.json.decode(entry.get(field, b"[]"), type=kind) for entry in entries)
+    return [change for changes in lists for change in changes]
+
+
+def _decode(text: bytes, kind: type[T]) -> T:
     try:
-        return msgspec.json.decode(text, type=Concept)
+        return msgspec.json.decode(text, type=kind)
     except msgspec.DecodeError as error:
         raise PlacegraphError(
-            f"A concept is damaged ({error}). Run `placegraph verify --repair`."
+            f"A {kind.__name__.lower()} is damaged ({error}). Run `placegraph verify --repair`."
         ) from None

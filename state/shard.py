@@ -15,6 +15,7 @@ from .connection import FIELDS_A_READ, Command, Connection
 from .counters.entries import Entries
 from .keys import PhotoKey, ShardKeys, UserKey
 from .photos.changes import PhotoChanges
+from .photos.horizon import Horizon
 from .photos.lanes import Lane
 from .photos.plan import Plan
 from .photos.records import (
@@ -45,6 +46,7 @@ class ShardStatus(Struct, frozen=True):
     writes: int
     """Those that changed a photo: the head also moves with re-cuts and repairs."""
     cuts: Cuts
+    horizon: Horizon
     photos: int
     offsets: dict[str, int]
     erasing: int
@@ -121,10 +123,10 @@ class Shard:
         return Head(int(sequence or 0), (token or b"").decode()), replies
 
     def status(self) -> ShardStatus:
-        keys = self.keys
-        head, ((writes, cuts, photos, *queued), offsets, erasing) = self.read(
+        keys, lanes = self.keys, [lane.count_field for lane in Lane]
+        head, ((writes, cuts, horizon, photos, *queued), offsets, erasing) = self.read(
             [
-                ("HMGET", keys.meta, "writes", "cuts", "photos", *(x.count_field for x in Lane)),
+                ("HMGET", keys.meta, "writes", "cuts", "horizon", "photos", *lanes),
                 ("HGETALL", keys.offsets),
                 ("SCARD", keys.erasing),
             ]
@@ -133,6 +135,7 @@ class Shard:
             head=head,
             writes=int(writes or 0),
             cuts=cuts_from_text(cuts.decode()) if cuts else self._empty_cuts,
+            horizon=Horizon.from_text(horizon),
             photos=int(photos or 0),
             offsets={name.decode(): int(offset) for name, offset in as_dict(offsets).items()},
             erasing=erasing,

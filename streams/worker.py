@@ -11,10 +11,12 @@ from typing import cast
 from ..concepts.errors import Outage, first_error_alone
 from ..monitor import metrics
 from ..monitor.accuracy import REFRESH_SECONDS
+from ..monitor.bursts import measure_bursts
 from ..monitor.health import Activity, Health
 from ..monitor.outages import OutageWaiter
 from ..refresh.loop import RefreshLoop
 from ..refresh.refresher import Pace
+from ..state.photos.expiry import expire
 from ..state.photos.ingested import lost_rows
 from ..state.photos.lanes import Lane
 from ..state.store import NoStore
@@ -47,6 +49,7 @@ class Worker:
         waiter: OutageWaiter,
         health: Health,
         duties: Sequence[Duty] = (),
+        watched_tags: Sequence[str] = (),
     ) -> None:
         """It does the activities that its health is judged by."""
         self._store, self._images = images.store, images
@@ -55,7 +58,7 @@ class Worker:
         self._answers = Answers(kafka, self._store)
         self._waiter = waiter
         self._health = health
-        self._duties = duties
+        self._duties, self._watched_tags = duties, watched_tags
         self._refresh_loop = RefreshLoop(self._store, Pace())
 
     async def run(self) -> None:
@@ -98,6 +101,8 @@ class Worker:
                 tasks.create_task(self._consume(app))
                 tasks.create_task(self._refresh())
                 tasks.create_task(self._finish_erasures())
+                tasks.create_task(self._repeat(self._expire, _WATCH_SECONDS))
+                tasks.create_task(self._repeat(self._measure_bursts, _WATCH_SECONDS))
                 tasks.create_task(self._repeat(self._keep_ledger, _LEDGER_SECONDS))
                 tasks.create_task(self._repeat(self._measure_loss, _LOSS_SECONDS))
                 tasks.create_task(self._repeat(agent.freshness.measure, Pace().round_seconds))
@@ -158,6 +163,13 @@ class Worker:
         if self._refresh_loop.is_leading:
             with suppress(NoStore):  # the agent finds that too, and restores it
                 Ledger(self._kafka).sync(self._store)
+
+    def _expire(self) -> None:
+        if self._refresh_loop.is_leading:
+            expire(self._store)
+
+    def _measure_bursts(self) -> None:
+        measure_bursts(self._refresh_loop.bursts, self._watched_tags)
 
     def _measure_loss(self) -> None:
         metrics.LOST_ROWS.set(lost_rows(self._store))

@@ -32,10 +32,10 @@ def in_batches(events: Iterable[Event]) -> Iterator[list[Event]]:
 
 
 class WritingStage:
-    def __init__(self, store: Store, waiter: OutageWaiter) -> None:
+    def __init__(self, store: Store, waiter: OutageWaiter, keeps_text: bool = False) -> None:
         self.store = store
         self._waiter = waiter
-        self._writer = Writer(store)
+        self._writer = Writer(store, keeps_text=keeps_text)
 
     async def apply(self, batch: Batch) -> Counter[Outcome]:
         """Return once the batch is in Redis. Raises OffsetGap if it must be read again instead."""

@@ -1,6 +1,7 @@
 """The HTTP API. Each answer comes from one whole version."""
 
 from collections.abc import AsyncIterator
+from datetime import date
 from typing import Annotated, Any
 
 import msgspec
@@ -10,10 +11,11 @@ from sse_starlette import EventSourceResponse
 from ..concepts.descriptions import label_of
 from ..concepts.steps.places import outline
 from ..concepts.tags import normalize_tag
+from ..concepts.time.bursts import NEAR_KM, select
 from ..inference.categories import names_of
 from . import models
 from .live import View
-from .parameters import Current, Limit, MaybePosition
+from .parameters import Current, Limit, MaybePosition, Month
 
 router = APIRouter(prefix="/api")
 
@@ -80,26 +82,54 @@ def concept(view: Current, request: Request, tag: str) -> Any:
 
 @router.get("/near", response_model=models.Near)
 def near(
-    view: Current, lat: Lat, lon: Lon, km: Annotated[float, Query(gt=0)] = 10, limit: Limit = 20
+    view: Current,
+    lat: Lat,
+    lon: Lon,
+    month: Month,
+    km: Annotated[float, Query(gt=0)] = 10,
+    limit: Limit = 20,
 ) -> Any:
-    """Concepts with a place centred within `km`, ranked by its users and its nearness."""
-    found = view.recognizer.near((lat, lon), km * 1000)[:limit]
-    nearby = [view.named(tag) | {"place": place, "distance_m": m} for tag, place, m in found]
+    """Concepts with a place centred within `km`, ranked by its users and its nearness.
+
+    With a date or a month, what is in season comes earlier, and things that are not are left out.
+    """
+    nearby = [
+        view.named(tag) | {"months": view.concepts[tag].months, "place": place, "distance_m": m}
+        for tag, place, m in view.recognizer.near((lat, lon), km * 1000, month)[:limit]
+    ]
     return {"version": view.version.number, "concepts": msgspec.to_builtins(nearby)}
+
+
+@router.get("/bursts", response_model=models.Bursts)
+def bursts(
+    request: Request,
+    position: MaybePosition,
+    since: date | None = None,
+    until: date | None = None,
+    km: Annotated[float, Query(ge=0)] = NEAR_KM,
+    limit: Limit = 100,
+    offset: Annotated[int, Query(ge=0)] = 0,
+) -> Any:
+    """What has happened, the strongest first: on any day of the span, and within `km`."""
+    found = select(request.app.state.live.bursts, since, until, position, km)
+    some = [msgspec.structs.asdict(one) | {"id": one.id} for one in found[offset : offset + limit]]
+    return {"total": len(found), "bursts": some}
 
 
 @router.get("/changes", response_class=EventSourceResponse)
 def changes(request: Request) -> EventSourceResponse:
-    """Server-sent events, each with `version`, `id` and `changes`.
+    """Server-sent events, each with `version`, `id`, `changes` and `bursts`.
 
-    `changes` events list the concepts added, changed and retired, each with its reason. A `reset`
-    event comes first, and again if any were missed: read what you need afresh.
+    `changes` events list the concepts added, changed and retired, each with its reason, and the ids
+    of such bursts. A `reset` event comes first, and again if any were missed: read what you need
+    afresh.
     """
 
     async def events() -> AsyncIterator[dict[str, str]]:
         async for update in request.app.state.live.updates():
             version = update.snapshot.version
-            data = {"version": version.number, "id": version.id, "changes": update.changes or []}
+            data = {"version": version.number, "id": version.id}
+            data |= {"changes": update.changes or [], "bursts": update.bursts}
             name = "reset" if update.changes is None else "changes"
             yield {"event": name, "data": msgspec.json.encode(data).decode()}
 

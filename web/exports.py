@@ -22,7 +22,7 @@ _MEASURES = {
     "locality": "double",
     "uniformity": "double",
 }
-_MEANINGS = ("label", "role", "same_as", "aliases", "kind", "within")
+_MEANINGS = ("label", "role", "same_as", "aliases", "kind", "within", "months")
 
 
 def as_json(snapshot: Snapshot) -> bytes:
@@ -107,7 +107,7 @@ def _columns(concept: Concept) -> dict[str, Any]:
 
 def _meanings(concept: Concept) -> dict[str, str | None]:
     values = ((name, getattr(concept, name)) for name in _MEANINGS)
-    return {name: " ".join(v) if isinstance(v, tuple) else v for name, v in values}
+    return {name: " ".join(map(str, v)) if isinstance(v, tuple) else v for name, v in values}
 
 
 def _place_columns(place: Place | None) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from ..concepts.recognition.model import Model
 from ..concepts.recognition.recognizer import Recognizer
 from ..concepts.search import Search
 from ..concepts.steps.areas import area_bounds
+from ..concepts.time.bursts import Burst
 from ..state.graph.public import Snapshot
 from ..state.reader import GraphReader, Update
 
@@ -68,6 +69,7 @@ class View:
 class LiveGraph:
     def __init__(self, reader: GraphReader) -> None:
         self.view: View | None = None
+        self.bursts: list[Burst] = []
         self.current_at: float | None = None
         self.problem: str | None = None
         """Why Redis cannot be read. The last version is served meanwhile."""
@@ -81,8 +83,12 @@ class LiveGraph:
 
     async def poll(self) -> None:
         try:
-            if update := await asyncio.to_thread(self._reader.poll):
-                self._announce(update, await asyncio.to_thread(self._model))
+            update = await asyncio.to_thread(self._reader.poll)
+            try:
+                self.bursts = await asyncio.to_thread(self._reader.bursts)
+            finally:
+                if update:
+                    self._announce(update, await asyncio.to_thread(self._model))
             self.current_at = await asyncio.to_thread(self._reader.known_current_at)
         except (Outage, PlacegraphError) as error:
             if self.problem is None:

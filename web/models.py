@@ -1,5 +1,6 @@
 """What the API answers. These give its OpenAPI description."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -28,6 +29,7 @@ class Summary(Named):
     aliases: list[str]
     kind: str | None
     within: list[str] = Field(description="The names that contain it, the smallest first.")
+    months: list[int] = Field(description="When it is in season. Empty if all year, or unknown.")
     users: int
     photos: int
     geospatial: bool
@@ -67,6 +69,7 @@ class Concept(Summary):
 
 
 class Nearby(Named):
+    months: list[int]
     place: Place
     distance_m: float
 
@@ -74,6 +77,23 @@ class Nearby(Named):
 class Near(BaseModel):
     version: int
     concepts: list[Nearby]
+
+
+class Burst(BaseModel):
+    id: str = Field(description="As in the change feed.")
+    tags: list[str]
+    start: date
+    end: date
+    lat: float
+    lon: float
+    km: int = Field(description="About nine in ten of its users were this near.")
+    users: int
+    score: float
+
+
+class Bursts(BaseModel):
+    total: int
+    bursts: list[Burst]
 
 
 class Answer(BaseModel):
@@ -92,6 +112,7 @@ class Recognition(BaseModel):
     version: int
     lat: float | None = Field(description="The position used: as given, or from EXIF.")
     lon: float | None
+    month: int | None
     categories: list[int]
     category_names: list[str]
     signature: str | None = Field(description="Of a posted photo, for asking about it again.")

@@ -15,7 +15,18 @@ from ..inference.categories import names_of
 from ..streams.images.queries import readable, with_photo
 from . import models
 from .live import View
-from .parameters import Current, Limit, MaybeLat, MaybeLon, current_view, position_of
+from .parameters import (
+    Current,
+    Limit,
+    MaybeDate,
+    MaybeLat,
+    MaybeLon,
+    MaybeMonth,
+    Month,
+    current_view,
+    month_of,
+    position_of,
+)
 
 router = APIRouter(prefix="/api")
 
@@ -34,8 +45,10 @@ _PHOTO_BODY = {
 }
 
 
-async def _question(lat: MaybeLat = None, lon: MaybeLon = None, tag: Tags = None) -> Question:
-    return Question(await position_of(lat, lon), tags=normalize_tags(tag or ()))
+async def _question(
+    month: Month, lat: MaybeLat = None, lon: MaybeLon = None, tag: Tags = None
+) -> Question:
+    return Question(await position_of(lat, lon), tags=normalize_tags(tag or ()), month=month)
 
 
 Asked = Annotated[Question, Depends(_question)]
@@ -49,12 +62,15 @@ async def recognize(
     category: Categories = None,
     signature: Signature = None,
     tag: Tags = None,
+    date: MaybeDate = None,
+    month: MaybeMonth = None,
     scorer: Scorer = "density",
     limit: Limit = 10,
 ) -> Response:
     """Rank the concepts for any of a position, categories worked out elsewhere, and tags."""
     # Called directly: each dependency that FastAPI solves costs a tenth of the whole request.
-    view, question = await current_view(request), await _question(lat, lon, tag)
+    view = await current_view(request)
+    question = await _question(await month_of(date, month), lat, lon, tag)
     if not (question.position or category or tag):
         raise HTTPException(422, "Give lat and lon, categories or tags, or POST a photo.")
     categories, looks = tuple(category or ()), bytes.fromhex(signature or "")
@@ -69,7 +85,7 @@ async def recognize_photo(
 ) -> Response:
     """Rank the concepts for the photo in the body, which is not kept.
 
-    With no position, the photo's EXIF gives one.
+    The photo's EXIF gives a position or a date that is not given.
     """
     state = request.app.state
     async with state.uploads.photo(request) as photo:
@@ -95,6 +111,7 @@ def _recognition(view: View, question: Question, scorer: Scorer, limit: int) -> 
         "version": view.version.number,
         "lat": lat,
         "lon": lon,
+        "month": question.month,
         "categories": question.categories,
         "category_names": names_of(question.categories),
         "signature": question.signature.hex() or None,

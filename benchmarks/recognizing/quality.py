@@ -67,11 +67,7 @@ def run(data: Path) -> None:
 
 
 def _examples(rows: list[dict]) -> list[TaggedPhoto]:
-    return [
-        TaggedPhoto(event.user, str(row.get("taken"))[:10], event.photo)
-        for row, event in zip(rows, parse_rows(rows), strict=True)
-        if event.photo
-    ]
+    return [TaggedPhoto(event.user, event.photo) for event in parse_rows(rows) if event.photo]
 
 
 def _with_genera(rows: list[dict]) -> list[dict]:

@@ -19,6 +19,7 @@ class Entry:
     aliases: "list[Entry]" = field(default_factory=list)
     kind: Kind | None = None
     within: "list[Entry]" = field(default_factory=list)
+    months: tuple[int, ...] = ()
     representatives: dict[str, float] = field(default_factory=dict)
     represents: list[str] = field(default_factory=list)
     evidence: dict[str, str] = field(default_factory=dict)

@@ -4,6 +4,7 @@ Each step needs what those before it found out about all the concepts. They paus
 piece of work, so that a refresher can spread them over its rounds.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from ..blocklist import Blocklist
 from ..graph import Concept
 from ..method import Method
+from ..time.seasons import Periods, Seasons
 from ..words.splitting import shown
 from .aliases import join_aliases
 from .containers import assign_containers
@@ -29,16 +31,21 @@ Worded = tuple[Usage, Wording]
 
 
 def with_meanings(
-    concepts: Mapping[str, Concept], usages: Mapping[str, Usage], method: Method, blocked: Blocklist
+    concepts: Mapping[str, Concept],
+    usages: Mapping[str, Usage],
+    traffic: Periods,
+    method: Method,
+    blocked: Blocklist,
 ) -> dict[str, Concept]:
     worded = {tag: (usage, wording_of(tag, usage)) for tag, usage in usages.items()}
-    meanings = dict(filter(None, interpret(concepts, worded, method, blocked)))
+    meanings = dict(filter(None, interpret(concepts, worded, traffic, method, blocked)))
     return {tag: replace(concept, **meanings[tag]) for tag, concept in concepts.items()}
 
 
 def interpret(
     concepts: Mapping[str, Concept],
     worded: Mapping[str, Worded],
+    traffic: Periods,
     method: Method,
     blocked: Blocklist,
 ) -> Iterator[tuple[str, Meaning] | None]:
@@ -50,11 +57,23 @@ def interpret(
     yield from assign_kinds(entries)
     yield from assign_containers(entries)
     yield from assign_kinds_by_position(entries)
+    yield from _assign_seasons(entries, Seasons(traffic))
     if method.edges != "paper":
         yield from assign_representatives(entries, method)
     for tag, entry in entries.items():
         meaning = _meaning(entry, method)
         yield tag, without_kind(meaning) if has_blocked_kind(meaning, blocked) else meaning
+
+
+def _assign_seasons(entries: Entries, seasons: Seasons) -> Iterator[None]:
+    for entry in entries.values():
+        if entry.role != "noise" and not entry.leader:
+            periods: Counter[int] = Counter()
+            for one in entry.group:  # the greater count, since a user may write several spellings
+                periods |= Counter(one.usage.periods)
+            if season := seasons.of(periods):
+                entry.months, entry.evidence["months"] = season
+            yield
 
 
 def has_blocked_kind(meaning: Meaning, blocked: Blocklist) -> bool:
@@ -67,10 +86,12 @@ def without_kind(meaning: Meaning) -> Meaning:
 
 
 def _meaning(entry: Entry, method: Method) -> Meaning:
-    """An alias is the same thing as its leader, so it has the same kind and lies in the same."""
+    """An alias is the same thing as its leader, so it has the same kind, containers and season."""
     head = entry.head
     label, why = _label(entry)
-    shared = {name: head.evidence[name] for name in ("kind", "within") if name in head.evidence}
+    shared = {
+        name: head.evidence[name] for name in ("kind", "within", "months") if name in head.evidence
+    }
     meaning: Meaning = {
         "label": label,
         "role": entry.role,
@@ -78,6 +99,7 @@ def _meaning(entry: Entry, method: Method) -> Meaning:
         "aliases": tuple(sorted(alias.tag for alias in entry.aliases)),
         "kind": head.kind and head.kind.noun,
         "within": tuple(other.tag for other in head.within),
+        "months": head.months,
         "evidence": {"label": why, **entry.evidence, **shared},
     }
     if method.edges != "paper":

@@ -16,6 +16,7 @@ from ..steps.areas import Bools, Ints
 from ..steps.cells import middle_cells, user_cells
 from ..steps.looks import USER_WEIGHT
 from ..tables import Tables
+from ..time.seasons import Periods
 from .footprints import Footprint
 
 SAMPLE_USERS = 200
@@ -43,6 +44,8 @@ class Usage(Struct, frozen=True, eq=False):
     """The users of the sample who have a classified photo."""
     spelling: tuple[str, int] | None
     """As most users typed it, and how many did."""
+    periods: Periods
+    """Of all its users."""
 
     def commonest(self, least_share: float) -> Iterator[str]:
         """The companions that at least this share of its users write."""
@@ -73,6 +76,7 @@ def gather(tables: Tables, tag: str) -> Usage | None:
         weights=weights,
         lookers=lookers,
         spellers=tables.spellers(tag),
+        periods=tables.timeline.periods(tag),
     )
 
 
@@ -83,6 +87,7 @@ def summarise(
     weights: Mapping[int, int],
     lookers: int,
     spellers: Mapping[str, int],
+    periods: Periods,
 ) -> Usage:
     """`cells` has a (lat, lon) row for each user of the sample: the middle one of theirs."""
     return Usage(
@@ -93,6 +98,7 @@ def summarise(
         looks={c: weights[c] / (USER_WEIGHT * lookers) for c in _most(weights, _CATEGORIES)},
         lookers=lookers,
         spelling=usual_spelling(spellers, users),
+        periods=periods,
     )
 
 

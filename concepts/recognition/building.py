@@ -46,6 +46,7 @@ def build(
         tags,
         np.array([is_name, np.log(users), [one.habit for one in known]], np.float32),
         (users / max(1, background.users)).astype(np.float32),
+        np.array([sum(1 << month for month in concepts[tag].months) for tag in tags], np.int16),
         background.where.squares,
         background.where.users.astype(np.float32),
         background.where.middles,

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from ..events import Photo
 from ..steps.cells import CELL_MICRODEGREES
+from ..time.days import month_of
 from .features import MODES, PRIOR_WEIGHTS, candidates, features, first_features, read_clues
 from .model import Array, Model
 
@@ -60,7 +61,8 @@ def calibrate(
         is_own[own] = True
         # Its owner is imagined to have typed one or two of their tags so far.
         typed = Random(number).sample(own, min(len(own), 1 + (number % 3 == 0)))
-        clues = read_clues(model, photo.degrees, photo.categories, photo.signature, typed)
+        month = month_of(photo.day) if number % 2 else None
+        clues = read_clues(model, photo.degrees, photo.categories, photo.signature, typed, month)
         for mode in (mode for mode in MODES if mode & clues.mode == mode):
             some = clues.only(mode)
             columns = candidates(model, some, typed)

@@ -27,7 +27,6 @@ PAPER_BANDWIDTHS_KM = (0.001, 0.01, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000
 
 class TaggedPhoto(NamedTuple):
     user: str
-    day: str
     photo: Photo
 
 
@@ -47,10 +46,10 @@ class Fold:
         self, examples: Sequence[TaggedPhoto], number: int, method: Method, with_photos: bool
     ) -> None:
         self.learnt: list[batch.Owned] = []
-        firsts: dict[tuple[str, str], Photo] = {}
-        for user, day, photo in examples:
+        firsts: dict[tuple[str, int], Photo] = {}
+        for user, photo in examples:
             if zlib.crc32(user.encode()) % FOLDS == number:
-                firsts.setdefault((user, day), photo)
+                firsts.setdefault((user, photo.day), photo)
             else:
                 self.learnt.append((pseudonym(user), photo))
         self.tests = list(firsts.values())

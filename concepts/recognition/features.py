@@ -55,6 +55,9 @@ _FEATURES = {
     "written with the tags": (Mode.TAGS, 0.1),
     "that, where it adds to the share": (Mode.TAGS, 0.7),
     "never written with them": (Mode.TAGS, 0.0),
+    "in season": (0, 0.7),
+    "out of season": (0, -1.0),
+    "that, for a thing too": (0, -0.5),
 }
 _FOR_THE_FIRST = [0.0, 1.0, -0.3]
 """The last three weights correct the first answer's logit. See `first_features`."""
@@ -80,6 +83,8 @@ class Clues(NamedTuple):
     offset: Array | None
     """The signature's, from the centre."""
     companions: Array | None
+    month: int | None
+    """It is in no mode: without it, its features are 0."""
 
     @property
     def mode(self) -> int:
@@ -93,6 +98,7 @@ class Clues(NamedTuple):
             self.categories if mode & Mode.CATEGORIES else None,
             self.offset if mode & Mode.SIGNATURE else None,
             self.companions if mode & Mode.TAGS else None,
+            self.month,
         )
 
 
@@ -102,6 +108,7 @@ def read_clues(
     categories: Sequence[int],
     signature: bytes,
     typed: Sequence[int],
+    month: int | None,
 ) -> Clues:
     is_known = categories and len(model.centre) and signature[:MARK_BYTES] == model.mark
     shares, finest = _by_position(model, position) if position else (None, None)
@@ -113,6 +120,7 @@ def read_clues(
         if is_known
         else None,
         _by_companions(model, typed) if typed else None,
+        month,
     )
 
 
@@ -206,6 +214,13 @@ def features(model: Model, clues: Clues, columns: Ints) -> Array:
         together = clues.companions[columns]
         lift = np.where(together > 0, _logit(together) - smooth, 0)
         rows += [lift, lift.clip(0, 4), together == 0]
+    else:
+        rows += [none] * 3
+    if clues.month:
+        seasons = model.seasons[columns]
+        is_in = seasons >> clues.month & 1
+        is_out = (seasons > 0) - is_in
+        rows += [is_in, is_out, is_out * (1 - is_name)]
     else:
         rows += [none] * 3
     return np.array(rows)

@@ -20,7 +20,6 @@ _CONTENDERS = 16
 _USUAL_SHARE, _NEAR_KM = 0.25, 10
 _PROVEN_USERS = 15
 """A name of fewer counts for less, since a few accounts can agree on a point."""
-_HAPPENINGS = ("festival", "event")
 
 
 class Sights:
@@ -50,7 +49,7 @@ class Sights:
 
 
 def _worth(concept: Concept) -> float:
-    if concept.role != "name" or not concept.is_listed or concept.kind in _HAPPENINGS:
+    if concept.role != "name" or not concept.is_listed or concept.is_a_happening:
         return 0
     return _specificity(concept) * sqrt(concept.users) * min(1, concept.users / _PROVEN_USERS) ** 3
 

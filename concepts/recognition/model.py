@@ -51,6 +51,8 @@ class Model(Struct, frozen=True, eq=False):
     """For each column: is it a name, the log of its users, and its habit."""
     prior: Array
     """The share of all users who use it."""
+    seasons: Array
+    """Bit m is set for each of its `months`."""
     squares: Array
     square_users: Array
     square_middles: Array

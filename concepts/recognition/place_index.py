@@ -1,6 +1,6 @@
 """All the places of some concepts, in arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -42,11 +42,18 @@ class PlaceIndex:
         squared[cosine <= -1 + 1e-9] = np.inf
         return squared
 
-    def near(self, position: Position, metres: float) -> list[tuple[int, Place, float]]:
-        """Each concept with a place centred within that distance, by its users and its nearness."""
+    def near(
+        self, position: Position, metres: float, worth: Callable[[int], float]
+    ) -> list[tuple[int, Place, float]]:
+        """Each concept with a place centred within that distance, by its users and its nearness.
+
+        Its users count for its `worth`, and with none it is left out.
+        """
         distances = EARTH_RADIUS_M * np.arccos((self._axes[:, 2] @ to_point(position)).clip(-1, 1))
         within = np.flatnonzero(distances <= metres)
-        remoteness = (_NEAR_ENOUGH_M + distances[within]) / self.users[within]
+        worths = np.array(list(map(worth, self.owners[within].tolist())))
+        within, worths = within[worths > 0], worths[worths > 0]
+        remoteness = (_NEAR_ENOUGH_M + distances[within]) / (self.users[within] * worths)
         best: dict[int, tuple[int, Place, float]] = {}
         for number in within[np.argsort(remoteness, kind="stable")].tolist():
             owner = int(self.owners[number])

@@ -12,6 +12,7 @@ from ..events import Categories, Photo
 from ..globe import Position, distance_between
 from ..graph import Concept, Place
 from ..method import Thresholds
+from ..time.days import month_of
 from .features import CANDIDATES, Clues, candidates, features, probabilities, read_clues
 from .here import Sights
 from .model import Array, Model, columns_of
@@ -34,11 +35,12 @@ class Question(NamedTuple):
     signature: bytes = b""
     tags: tuple[str, ...] = ()
     """Those that its owner has typed so far, normalised."""
+    month: int | None = None
 
     @classmethod
     def about(cls, photo: Photo) -> Self:
         position = photo.degrees if photo.lat or photo.lon else None
-        return cls(position, photo.categories, photo.signature, photo.tags)
+        return cls(position, photo.categories, photo.signature, photo.tags, month_of(photo.day))
 
 
 class Answer(Struct, frozen=True, gc=False):
@@ -84,10 +86,10 @@ class Recognizer:
         self, question: Question, scorer: Scorer = "density", limit: int = 10
     ) -> Recognition:
         """The best first. Ties go to the lesser tag."""
-        position, categories, signature, tags = question
+        position, categories, signature, tags, month = question
         typed = list({self._columns[tag]: None for tag in tags if tag in self._columns})
         categories = tuple(dict.fromkeys(categories))[: self._method.top_categories]
-        clues = read_clues(self._model, position, categories, signature, typed)
+        clues = read_clues(self._model, position, categories, signature, typed, month)
         if scorer == "paper":
             found = self._by_the_paper(categories, position, limit)
         else:
@@ -163,10 +165,15 @@ class Recognizer:
         tag = None if column is None else self._model.tags[column]
         return [tag, *self._concepts[tag].within] if tag else []
 
-    def near(self, position: Position, metres: float) -> list[tuple[str, Place, float]]:
-        """Listed concepts with a place centred within that distance, by use and nearness."""
+    def near(
+        self, position: Position, metres: float, month: int | None = None
+    ) -> list[tuple[str, Place, float]]:
+        """Listed concepts with a place centred that near, by use, nearness and season."""
         tags, index = self._listed
-        return [(tags[owner], place, away) for owner, place, away in index.near(position, metres)]
+        found = index.near(
+            position, metres, lambda owner: _worth_in(month, self._concepts[tags[owner]])
+        )
+        return [(tags[owner], place, away) for owner, place, away in found]
 
     @cached_property
     def _listed(self) -> tuple[list[str], PlaceIndex]:
@@ -192,6 +199,15 @@ def _scores(chances: Array, log_users: Array) -> Array:
     scores: Array = worths * min(1, 0.99 * chances[first] / max(worths.max(), 1e-9))
     scores[first] = chances[first]
     return scores
+
+
+def _worth_in(month: int | None, concept: Concept) -> float:
+    """A season holds all of its users in a few months. Out of season, a place is still there."""
+    if not (month and concept.months):
+        return 1
+    if month in concept.months:
+        return 12 / len(concept.months)
+    return float(concept.role == "name" and not concept.is_a_happening)
 
 
 def _share(clues: Clues, column: int) -> float | None:

@@ -1,6 +1,6 @@
-"""Who used which tags where, in arrays: what cuts and places are computed from.
+"""Who used which tags where and when, in arrays: what cuts and places are computed from.
 
-A sighting is (user, lat, lon, tags) with a number of photos. The table only grows. Removing
+A sighting is (user, lat, lon, day, tags) with a number of photos. The table only grows. Removing
 photos appends a sighting with a negative number, and every query sums before it counts, so
 nothing is ever searched for. The owner starts a new table once much of it has been taken back.
 """
@@ -30,7 +30,7 @@ class AreaChanges(NamedTuple):
 
 class Sightings:
     def __init__(self) -> None:
-        self._user, self._lat, self._lon, self._photos = (array("i") for _ in range(4))
+        self._user, self._lat, self._lon, self._day, self._photos = (array("i") for _ in range(5))
         self.tags: list[str] = []
         """By number."""
         self._numbers: dict[str, int] = {}
@@ -43,11 +43,14 @@ class Sightings:
     def __len__(self) -> int:
         return len(self._user)
 
-    def add(self, user: int, lat: int, lon: int, tags: Iterable[str], photos: int) -> None:
+    def add(
+        self, user: int, lat: int, lon: int, tags: Iterable[str], photos: int, day: int = 0
+    ) -> None:
         index = len(self._user)
         self._user.append(user)
         self._lat.append(lat)
         self._lon.append(lon)
+        self._day.append(day)
         self._photos.append(photos)
         for tag in tags:
             number = self._numbers.get(tag)
@@ -82,6 +85,20 @@ class Sightings:
         )
         columns, photos = sum_by(columns, photos)
         return np.stack(columns, axis=-1), photos
+
+    def days(self, index: Ints) -> Ints:
+        return take(self._day, index)
+
+    def days_with(self, tag: str) -> list[Ints]:
+        """The distinct (day, user) of the tag's live photos, as columns."""
+        index = np.array(self._of(tag), np.int64)
+        return sum_by([self.days(index), take(self._user, index)], take(self._photos, index))[0]
+
+    def uses(self, sightings: Ints) -> list[Ints]:
+        """Columns of tag, user, day, lat, lon and photos, for each tag of these sightings."""
+        tags, index = self._tags_of(sightings)
+        columns = self._user, self._day, self._lat, self._lon, self._photos
+        return [tags, *(take(column, index) for column in columns)]
 
     def companions(self, tag: str) -> set[str]:
         """Every tag that has ever been on a photo with this one."""

@@ -128,3 +128,15 @@ tests:
       - expr: count(ALERTS{alertname="PlacegraphRowsLost", alertstate="firing"})
         eval_time: 60m
         exp_samples: [{labels: '{}', value: 1}]
+
+  # A river floods.
+  - interval: 1m
+    input_series:
+      - {series: 'placegraph_burst_users{tag="flood"}', values: 0x30 12x30}
+      - {series: 'placegraph_burst_users{tag="fire"}', values: 0x60}
+    alert_rule_test:
+      - {alertname: PlacegraphWatchedBurst, eval_time: 30m, exp_alerts: []}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="PlacegraphWatchedBurst", alertstate="firing"})
+        eval_time: 60m
+        exp_samples: [{labels: '{}', value: 1}]

@@ -90,3 +90,10 @@ groups:
         annotations:
           summary: Redis has lost ingested rows, which Kafka cannot give again.
           runbook: docs/monitoring.md#placegraphrowslost
+
+      - alert: PlacegraphWatchedBurst
+        expr: max by (tag) (placegraph_burst_users) > 0
+        labels: {severity: info}
+        annotations:
+          summary: A tag that you watch is in a burst.
+          runbook: docs/monitoring.md#placegraphwatchedburst

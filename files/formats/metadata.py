@@ -1,4 +1,4 @@
-"""What a photo says about itself: EXIF's position, and XMP's or IPTC's keywords and creator."""
+"""What a photo says of itself: EXIF's position and time, XMP's or IPTC's keywords and creator."""
 
 import io
 import math
@@ -21,6 +21,7 @@ class Metadata(NamedTuple):
     position: tuple[float, float] | None
     keywords: list[str]
     creator: str | None
+    taken: str | None
 
 
 def read_metadata(path: Path, encoding: str = "utf-8") -> Metadata | str:
@@ -29,23 +30,33 @@ def read_metadata(path: Path, encoding: str = "utf-8") -> Metadata | str:
         with Image.open(path, formats=FORMATS) as picture:
             exif, xmp = picture.getexif(), _xmp(picture, path)
             iptc = IptcImagePlugin.getiptcinfo(picture) or {}
-            position = _position(exif.get_ifd(ExifTags.IFD.GPSInfo))
+            position, taken = _position(exif.get_ifd(ExifTags.IFD.GPSInfo)), _taken(exif)
     except Exception as error:  # decoders raise all sorts
         return f"it cannot be opened as a photo ({type(error).__name__})"
     # XMP comes first: IPTC cuts a keyword at 64 bytes, and programs leave old copies of it behind.
     keywords = _xmp_list(xmp, "subject") or _iptc_list(iptc, _IPTC_KEYWORDS, encoding)
     creators = _xmp_list(xmp, "creator") or _iptc_list(iptc, _IPTC_BYLINE, encoding)
     artist = str(exif.get(ExifTags.Base.Artist) or "").strip("\0 ")
-    return Metadata(position, keywords, next(iter(creators), artist) or None)
+    return Metadata(position, keywords, next(iter(creators), artist) or None, taken)
 
 
-def read_position(photo: bytes) -> tuple[float, float] | None:
-    """EXIF's position, if it has a valid one. 0,0 is what a camera writes when it has none."""
+def read_where_and_when(photo: bytes) -> tuple[tuple[float, float] | None, str | None]:
+    """EXIF's position, if it is valid, and time. 0,0 is what a camera writes when it has none."""
     with suppress(Exception), Image.open(io.BytesIO(photo), formats=FORMATS) as picture:
-        lat, lon = _position(picture.getexif().get_ifd(ExifTags.IFD.GPSInfo)) or (0, 0)
-        if (lat or lon) and abs(lat) <= 90 and abs(lon) <= 180:
-            return lat, lon
-    return None
+        exif = picture.getexif()
+        lat, lon = _position(exif.get_ifd(ExifTags.IFD.GPSInfo)) or (0, 0)
+        is_valid = (lat or lon) and abs(lat) <= 90 and abs(lon) <= 180
+        return (lat, lon) if is_valid else None, _taken(exif)
+    return None, None
+
+
+def _taken(exif: Image.Exif) -> str | None:
+    fields = exif.get_ifd(ExifTags.IFD.Exif)
+    time, zone = (
+        str(fields.get(tag, "")).strip("\0 :")
+        for tag in (ExifTags.Base.DateTimeOriginal, ExifTags.Base.OffsetTimeOriginal)
+    )
+    return time + zone if time else None
 
 
 def _position(gps: dict[int, Any]) -> tuple[float, float] | None:

@@ -29,9 +29,8 @@ def read_photos(path: Path, reading: Reading) -> Iterator[Row]:
             lat, lon = metadata.position or (None, None)
             values = {"id": str(photo), "user": reading.user or metadata.creator or folder.name}
             values |= {} if reading.columns.get("image") == "" else {"image": str(photo)}
-            event = to_event(
-                {**values, "lat": lat, "lon": lon, "tags": metadata.keywords}, reading, None
-            )
+            told = {"lat": lat, "lon": lon, "tags": metadata.keywords, "taken": metadata.taken}
+            event = to_event({**values, **told}, reading, None)
             yield Row(path, place, event)
         except InvalidEvent as problem:
             yield Row(path, place, os.fsencode(photo), problem)

@@ -12,8 +12,26 @@ from ..source import as_bytes
 from .delimited import DELIMITERS, cells_of, read_records
 
 _COLUMNS = {
-    23: {"id": 0, "user": 1, "taken": 3, "tags": 8, "lon": 10, "lat": 11, "image": 14},
-    25: {"id": 1, "user": 3, "taken": 5, "tags": 10, "lon": 12, "lat": 13, "image": 16},
+    23: {
+        "id": 0,
+        "user": 1,
+        "taken": 3,
+        "uploaded": 4,
+        "tags": 8,
+        "lon": 10,
+        "lat": 11,
+        "image": 14,
+    },
+    25: {
+        "id": 1,
+        "user": 3,
+        "taken": 5,
+        "uploaded": 6,
+        "tags": 10,
+        "lon": 12,
+        "lat": 13,
+        "image": 16,
+    },
 }
 
 

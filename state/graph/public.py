@@ -15,6 +15,9 @@ from ...concepts.steps.areas import Cuts
 VERSION_FIELD = "#version"
 CURRENT_FIELD = "#current"
 
+CHANGED_FIELD = "#changed"
+"""Of the bursts' hash: the id of the last version that changed any."""
+
 FEED_LENGTH = 1000
 GEO_LATITUDE_LIMIT = 85.05
 
@@ -35,7 +38,9 @@ class Version(Struct, frozen=True, kw_only=True):
     exact_cuts: bool
     exact_places: bool
     exact_meanings: bool = False
-    """These may trail while events flow. Everything else is exact for the cuts."""
+    """With bursts and recognition.
+
+    These three may trail while events flow. Everything else is exact for the cuts."""
     heads: list[tuple[int, str]]
     rules: str
     """These two identify the shards' states and the settings that it was computed from."""
@@ -45,6 +50,11 @@ class Change(Struct, frozen=True):
     tag: str
     change: Literal["added", "changed", "retired"]
     reason: str
+
+
+class BurstChange(Struct, frozen=True):
+    id: str
+    change: Literal["added", "changed", "retired"]
 
 
 class Snapshot(Struct, frozen=True):

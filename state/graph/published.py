@@ -2,24 +2,30 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from ...concepts.graph import Concept, Place
 from ...concepts.recognition.model import Model, encode
+from ...concepts.time.bursts import Burst
 from ..client import as_dict
 from ..reader import GraphReader
 from ..store import Store
 from .public import (
+    CHANGED_FIELD,
     CURRENT_FIELD,
     FEED_LENGTH,
     GEO_LATITUDE_LIMIT,
     VERSION_FIELD,
+    BurstChange,
     Change,
     Snapshot,
     Version,
 )
+
+T = TypeVar("T")
 
 
 class Fenced(Exception):
@@ -40,7 +46,9 @@ class Publication(Struct, kw_only=True):
     old_places: list[str] | None
     """None clears them all."""
     places: dict[str, tuple[float, float]]
+    bursts: dict[str, str | bool]
     changes: str
+    burst_changes: str
     feed_length: int
 
 
@@ -51,6 +59,7 @@ def publish(
     changes: Sequence[Change],
     before: Mapping[str, Concept] | None,
     model: Model | None = None,
+    bursts: Sequence[tuple[BurstChange, Burst | None]] = (),
 ) -> None:
     """Write what has changed. Without the concepts `before`, the index of places is made anew."""
     version, tags = new.version, [change.tag for change in changes]
@@ -68,12 +77,15 @@ def publish(
         fields=fields | {VERSION_FIELD: _json(version), CURRENT_FIELD: _json(version.published_at)},
         old_places=None if before is None else list(place_index(before, tags)),
         places=place_index(new.concepts, list(new.concepts) if before is None else tags),
+        bursts={change.id: _json(burst) if burst else False for change, burst in bursts}
+        | ({CHANGED_FIELD: version.id} if bursts else {}),
         changes=_json(changes),
+        burst_changes=_json([change for change, _ in bursts]),
         feed_length=FEED_LENGTH,
     )
     names = store.keys
     keys = [names.lease, names.graph, names.places, names.changes, names.entropy]
-    keys += [names.high_water, names.recognition, names.absent]
+    keys += [names.high_water, names.recognition, names.bursts, names.absent]
     packed = encode(model) if model else b""
     if not store.connection.run("publish", keys, msgspec.msgpack.encode(publication), packed):
         raise Fenced
@@ -122,15 +134,17 @@ class Published(Struct, frozen=True):
     """None for one that cannot be decoded."""
     places: set[str]
     model: bytes | None
+    bursts: dict[str, Burst | None]
 
 
 def read_published(store: Store) -> Published:
     keys = store.keys
-    flat, members, model = store.connection.read(
+    flat, members, model, bursts = store.connection.read(
         [
             ("HGETALL", keys.graph),
             ("ZRANGE", keys.places, 0, -1),
             ("HGET", keys.recognition, "model"),
+            ("HGETALL", keys.bursts),
         ]
     )
     fields = {name.decode(): value for name, value in sorted(as_dict(flat).items())}
@@ -138,9 +152,14 @@ def read_published(store: Store) -> Published:
     fields.pop(CURRENT_FIELD, None)
     return Published(
         msgspec.json.decode(version, type=Version) if version else None,
-        {tag: _concept_or_none(text) for tag, text in fields.items()},
+        {tag: _or_none(text, Concept) for tag, text in fields.items()},
         {member.decode() for member in members},
         model,
+        {
+            key.decode(): _or_none(text, Burst)
+            for key, text in as_dict(bursts).items()
+            if key != CHANGED_FIELD.encode()
+        },
     )
 
 
@@ -152,8 +171,8 @@ def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _concept_or_none(text: bytes) -> Concept | None:
+def _or_none(text: bytes, kind: type[T]) -> T | None:
     try:
-        return msgspec.json.decode(text, type=Concept)
+        return msgspec.json.decode(text, type=kind)
     except msgspec.DecodeError:
         return None

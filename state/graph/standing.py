@@ -21,6 +21,7 @@ class Standing(Struct, frozen=True):
     exact_concepts: bool = True
     """Their places and their meanings."""
     is_erasing: bool = False
+    """Or expiring."""
 
     @classmethod
     def of_version(cls, version: Version) -> Self:
@@ -36,8 +37,13 @@ class Standing(Struct, frozen=True):
             common_offsets(statuses),
             store.settings.rules,
             store.model(),
-            is_erasing=any(status.erasing for status in statuses),
+            is_erasing=any(status.erasing or _is_expiring(status, store) for status in statuses),
         )
+
+
+def _is_expiring(status: ShardStatus, store: Store) -> bool:
+    horizon = status.horizon
+    return not horizon.is_swept or horizon.retention_days != store.method.retention_days
 
 
 class Differs(Flag):

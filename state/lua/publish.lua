@@ -1,11 +1,11 @@
 #!lua
--- Publish a version in one step: its changed concepts, their places, and the feed's entry.
+-- Publish a version in one step: its changed concepts, their places, its bursts, and the feed's entry.
 --
--- KEYS     lease, graph, places, changes, entropy, high_water, recognition, absent
+-- KEYS     lease, graph, places, changes, entropy, high_water, recognition, bursts, absent
 -- ARGV[1]  msgpack of a Publication (see published.py)
 -- ARGV[2]  the recognition model, or "" if it has not changed
 -- Returns 1, or 0 with nothing written if another has the lease or the predecessor is not the last.
-local lease, graph, places, changes, entropy, high_water, recognition = unpack(KEYS)
+local lease, graph, places, changes, entropy, high_water, recognition, bursts = unpack(KEYS)
 local new = cmsgpack.unpack(ARGV[1])
 local call = redis.call
 
@@ -21,6 +21,10 @@ for field, json in pairs(new.fields) do
   if not json then call('HDEL', entropy, field) end
 end
 
+for field, json in pairs(new.bursts) do
+  if json then call('HSET', bursts, field, json) else call('HDEL', bursts, field) end
+end
+
 if ARGV[2] ~= '' then call('HSET', recognition, 'id', new.id, 'model', ARGV[2]) end
 
 if not new.old_places then call('DEL', places) end
@@ -29,5 +33,6 @@ for member, at in pairs(new.places) do call('GEOADD', places, at[2], at[1], memb
 
 if not current then call('DEL', changes) end -- the numbers begin again
 call('XADD', changes, 'MAXLEN', new.feed_length, string.format('%d-0', new.number),
-  'id', new.id, 'predecessor', new.predecessor, 'changes', new.changes)
+  'id', new.id, 'predecessor', new.predecessor, 'changes', new.changes,
+  'bursts', new.burst_changes)
 return 1

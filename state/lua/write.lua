@@ -11,7 +11,7 @@
 --
 -- Returns {"done"} or, with nothing written, one of
 --   {"held"}  {"gap", partition}  {"moved"}  {"cuts", the shard's cuts}  {"stale", user...}
---   {"kinds", each kind of attachment...}
+--   {"horizon", the shard's}  {"kinds", each kind of attachment...}
 local meta, offsets, hold, log, followed, users, erasing, images_due, images_later, attachments,
   facts, ingested = unpack(KEYS, 1, 12)
 local plan = cmsgpack.unpack(ARGV[1])
@@ -30,6 +30,9 @@ if plan.expected_head and plan.expected_head ~= head then return {'moved'} end
 
 local cuts = call('HGET', meta, 'cuts') or plan.empty_cuts
 if plan.expected_cuts and plan.expected_cuts ~= cuts then return {'cuts', cuts} end
+
+local horizon = call('HGET', meta, 'horizon') or ''
+if plan.expected_horizon and plan.expected_horizon ~= horizon then return {'horizon', horizon} end
 
 local stale = {'stale'}
 for user, revision in pairs(plan.revisions) do
@@ -58,6 +61,7 @@ if plan.advance then
     end
   end
 end
+if plan.new_horizon then call('HSET', meta, 'horizon', plan.new_horizon) end
 for _, user in ipairs(plan.swept) do call('SREM', erasing, user) end
 if not plan.token then return {'done'} end
 
@@ -73,7 +77,12 @@ for _, edit in ipairs(plan.edits) do
   end
   in_parts('HSET', key, put)
   in_parts('HDEL', key, edit.drop)
-  if edit.is_revision then call('ZADD', users, 0, user) end
+  if #edit.drop > 0 and call('HLEN', key) == 1 then -- only its revision is left
+    call('DEL', key)
+    call('ZREM', users, user)
+  elseif edit.is_revision then
+    call('ZADD', users, 0, user)
+  end
   if edit.erasing then call('SADD', erasing, user) end
 end
 for _, fact in ipairs(plan.facts) do call('ZADD', facts, 'NX', 0, fact) end

@@ -39,5 +39,5 @@ def owed_by_a_step(
             isinstance(record, Uploaded) and record.unclassified
         ):
             shown = unhidden(record)
-            photo = shown.photo if isinstance(shown, Uploaded) else winner.rest
+            photo = shown.photo if isinstance(shown, Uploaded) else winner.rest or winner.photo
             yield Owed(topic, first.user, photo_id, photo)

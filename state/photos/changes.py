@@ -11,12 +11,13 @@ from .records import Live
 
 
 class PhotoChange(Struct, array_like=True, omit_defaults=True, gc=False):
-    """Of the photos that have one position and the same tags."""
+    """Of the photos that have one position and day, and the same tags."""
 
     lat: int
     lon: int
     tags: str
     spellings: str
+    day: int
     photos: int = 0
     """Gained, or lost if negative. Zero means that only categories changed."""
     categories: tuple[int, ...] = ()
@@ -27,17 +28,17 @@ class PhotoChange(Struct, array_like=True, omit_defaults=True, gc=False):
 
 PhotoChanges = dict[UserKey, list[PhotoChange]]
 
-_counted = attrgetter("lat", "lon", "tags", "spellings", "categories", "signature")
+_counted = attrgetter("lat", "lon", "tags", "spellings", "day", "categories", "signature")
 
 
 def photo_changes(added: Iterable[Live], removed: Iterable[Live] = ()) -> list[PhotoChange]:
     gained = Counter(map(_counted, added))
     gained.subtract(map(_counted, removed))
-    changes: dict[tuple[int, int, str, str], PhotoChange] = {}
+    changes: dict[tuple[int, int, str, str, int], PhotoChange] = {}
     for photo, count in gained.items():
         if count:
-            change = changes.get(key := photo[:4]) or changes.setdefault(key, PhotoChange(*key))
-            categories, signature = photo[4:]
+            change = changes.get(key := photo[:5]) or changes.setdefault(key, PhotoChange(*key))
+            categories, signature = photo[5:]
             change.photos += count
             change.categories += (categories if count > 0 else tuple(~c for c in categories)) * abs(
                 count

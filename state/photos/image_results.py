@@ -20,9 +20,9 @@ from .answers import Owed, SendAnswers
 from .changes import PhotoChanges, photo_changes
 from .plan import Edit, Plan, new_token
 from .records import (
-    NO_RUN,
     PHOTO_FIELD_PREFIX,
     Live,
+    Passing,
     StoredPhoto,
     Tombstone,
     Uploaded,
@@ -112,9 +112,11 @@ class _Write:
         plan.expect(key, before.packed)
         plan.edits.append(Edit(key[0], [PHOTO_FIELD_PREFIX + key[1]], is_revision=False))
         plan.dequeue(key, before.record)
-        if not (isinstance(record, Live) and isinstance(before.record, Live)):
-            self._values.append(encode(Tombstone(record.stamp, NO_RUN)))
+        if isinstance(record, Passing):
+            self._values.append(encode(record.tombstone))
             return
+        assert isinstance(record, Live)
+        assert isinstance(before.record, Live)
         self._values.append(self.photos[key].packed)
         if isinstance(result.outcome, ImageFailure):
             plan.enqueue(key, record, _next_try(record, result.outcome, self._now))

@@ -1,10 +1,12 @@
 """What events do: a user's stored photos and new events in, the records to change out.
 
 1. For each photo the latest event wins, as precedence.py has it. A duplicate changes nothing.
-2. A delete or retraction leaves a tombstone, even for a photo never seen.
+2. A delete or retraction leaves a tombstone, even for a photo never seen. That of an upload
+   is idle, and so short-lived, until the photo is known to have counted or been deleted.
 3. An erasure leaves a marker, and everything of the user that the marker covers goes.
 4. A file's row without a date never brings back what an erasure or an earlier run removed.
 5. A photo whose image is unchanged keeps its categories. Any other image joins the queue.
+6. An upload from beyond the horizon replaces its photo, and counts for nothing.
 
 Resolving the same events again changes nothing, which is what makes every retry safe.
 """
@@ -12,6 +14,9 @@ Resolving the same events again changes nothing, which is what makes every retry
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ...concepts.events import (
     Basis,
@@ -22,6 +27,7 @@ from ...concepts.events import (
     Stamp,
     Upload,
 )
+from .horizon import Horizon, idle_since
 from .precedence import Marker, carried_past, supersedes
 from .records import (
     ANY_RUN,
@@ -42,6 +48,7 @@ _MOST_SKEW_MICROS = 24 * 3600 * 1_000_000
 class Outcome(StrEnum):
     UPLOADED = "uploaded"
     SKIPPED = "skipped"  # an upload with no position or no tags
+    EXPIRED = "expired"  # by rule 6
     DELETED = "deleted"
     ERASED = "erased"
     OUTDATED = "outdated"  # a duplicate, or beaten by a later event
@@ -53,14 +60,20 @@ Input = Event | Marker
 """A marker is merged into the user's: it comes from `erase` or `ban`, or back from the ledger."""
 
 
+class Terms(NamedTuple):
+    """What a write depends on, beside its events and the stored photos."""
+
+    horizon: Horizon = Horizon()
+    answers_topic: str = ""
+    keeps_text: bool = False
+
+
 class Resolution:
-    def __init__(
-        self, stored: UserPhotos, events: Iterable[Input], answers_topic: str = ""
-    ) -> None:
+    def __init__(self, stored: UserPhotos, events: Iterable[Input], terms: Terms) -> None:
         """Events of one partition or file come in their order there."""
         self.winners: dict[str, Upload | Delete] = {}
         """The event behind each change."""
-        self._answers_topic = answers_topic
+        self._horizon, self._answers_topic, self._keeps_text = terms
         self.marker = stored.marker
         self.changes: dict[str, Record] = {}
         self.outcomes: Counter[Outcome] = Counter()
@@ -85,7 +98,7 @@ class Resolution:
         record = self.changes.get(photo_id) or self._stored.get(photo_id)
         if record is None or (self.marker and self.marker.covers(record.stamp)):
             return None
-        return Tombstone(record.stamp, NO_RUN) if isinstance(record, Passing) else unhidden(record)
+        return record.tombstone if isinstance(record, Passing) else unhidden(record)
 
     def _all_current(self) -> dict[str, Record]:
         ids = self._stored.packed.keys() | self.changes.keys()
@@ -118,14 +131,37 @@ class Resolution:
         if before or self.marker:
             stamp = self._placed(stamp, before)
             if refusal := self._refusal(event.id, stamp, before, is_removal=photo is None):
+                self._note_kept_out(event, before)
                 return refusal
-        self.winners[event.id] = event
-        if isinstance(event, Upload) and photo:
+        if isinstance(event, Upload) and photo and not self._horizon.is_past(stamp, photo.day):
+            is_timeless = stamp.basis is Basis.UNDATED and not photo.day
+            if is_timeless and self._horizon.has_forgotten and not before:
+                return Outcome.WITHHELD
+            self.winners[event.id] = event
             self._upload(event, stamp, photo, before)
             return Outcome.UPLOADED
-        passing = self._passing(event, stamp) if self._answers_topic else None
-        self.changes[event.id] = passing or Tombstone(stamp, _yields_to(event, before))
-        return Outcome.DELETED if isinstance(event, Delete) else Outcome.SKIPPED
+        if before or not photo or stamp.basis is not Basis.UNDATED:
+            self.winners[event.id] = event
+            tombstone = self._tombstone(event, stamp, before)
+            self.changes[event.id] = self._passing(event, tombstone) or tombstone
+        if isinstance(event, Delete):
+            return Outcome.DELETED
+        return Outcome.EXPIRED if photo else Outcome.SKIPPED
+
+    def _tombstone(self, event: Upload | Delete, stamp: Stamp, before: Record | None) -> Tombstone:
+        was_idle = before is None or (isinstance(before, Tombstone) and idle_since(before))
+        if isinstance(event, Upload) and was_idle:
+            return self._horizon.idle_tombstone(stamp, _yields_to(event, before))
+        return Tombstone(stamp, _yields_to(event, before))
+
+    def _note_kept_out(self, event: Upload | Delete, before: Record | None) -> None:
+        """A late event can show that an idle tombstone did remove something."""
+        record = self.changes.get(event.id) or self._stored.get(event.id)
+        is_real = isinstance(event, Delete) or (
+            event.photo and not self._horizon.is_past(event.stamp, event.photo.day)
+        )
+        if before and is_real and isinstance(record, Tombstone | Passing) and record.idle_since:
+            self.changes[event.id] = replace(record, idle_since=0)
 
     def _placed(self, stamp: Stamp, before: Record | None) -> Stamp:
         if self.marker and self.marker.stamps:
@@ -160,16 +196,37 @@ class Resolution:
             categories, signature = before.categories, before.signature
         queued = self._queued(event) if image and not categories else None
         tags, spellings = " ".join(photo.tags), photo.spellings
+        text = event.text if self._keeps_text else ""
         self.changes[event.id] = Live(
-            stamp, photo.lat, photo.lon, tags, categories, image, queued, spellings, signature
+            stamp,
+            photo.lat,
+            photo.lon,
+            tags,
+            categories,
+            image,
+            queued,
+            spellings,
+            signature,
+            photo.day,
+            event.time,
+            text,
         )
 
-    def _passing(self, event: Upload | Delete, stamp: Stamp) -> Passing | None:
-        if not (isinstance(event, Upload) and event.image and event.rest) or event.rest.categories:
+    def _passing(self, event: Upload | Delete, tombstone: Tombstone) -> Passing | None:
+        if not (self._answers_topic and isinstance(event, Upload) and event.image):
             return None
-        rest, image = event.rest, event.image.reference
+        rest = event.rest or event.photo
+        if not rest or rest.categories:
+            return None
         return Passing(
-            stamp, rest.lat, rest.lon, " ".join(rest.tags), (), image, self._queued(event)
+            tombstone.stamp,
+            rest.lat,
+            rest.lon,
+            " ".join(rest.tags),
+            image=event.image.reference,
+            unclassified=self._queued(event),
+            day=rest.day,
+            idle_since=tombstone.idle_since,
         )
 
     def _queued(self, event: Upload) -> Unclassified:

@@ -30,12 +30,14 @@ class Plan(Struct, kw_only=True):
     spans: dict[str, Span] = {}
     expected_head: str | None = None
     expected_cuts: str | None = None
+    expected_horizon: str | None = None
     revisions: dict[UserKey, str] = {}
     records: list[tuple[UserKey, str, str]] = []
     """A user, a field and its SHA-1. An unclassified photo can change within one revision."""
 
     advance: bool = False
     """Move the offsets to the ends of the spans."""
+    new_horizon: str | None = None
     swept: list[UserKey] = []
     """Erased or banned users who have nothing left to change after this call."""
     token: str | None = None
@@ -49,7 +51,7 @@ class Plan(Struct, kw_only=True):
     facts: list[str] = []
     """The markers that change, for the ledger."""
     erases: bool = False
-    """It removes something of an erased user, which Redis's files then still hold."""
+    """It removes something that is erased or expired, which Redis's files then still hold."""
     ingested: dict[str, int] = {}
     """For a run that does not pass through Kafka, the records that it writes here."""
     queue: dict[str, str | bool] = {}

@@ -51,11 +51,17 @@ class Uploaded(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fals
     unclassified: Unclassified | None = None
     spellings: str = ""
     signature: bytes = b""
+    day: int = 0
+    time: int = 0
+    text: str = ""
+    """Kept only where some feature reads it."""
 
     @property
     def photo(self) -> Photo:
         tags = split_tags(self.tags) if self.tags else ()
-        return Photo(self.lat, self.lon, tags, self.categories, self.spellings, self.signature)
+        return Photo(
+            self.lat, self.lon, tags, self.categories, self.spellings, self.signature, self.day
+        )
 
 
 class Live(Uploaded, frozen=True, tag=0):
@@ -68,6 +74,12 @@ class Passing(Uploaded, frozen=True, tag=3):
     It counts for nothing, and then becomes the tombstone that it would otherwise have been.
     """
 
+    idle_since: int = 0
+
+    @property
+    def tombstone(self) -> "Tombstone":
+        return Tombstone(self.stamp, NO_RUN, self.idle_since)
+
 
 class StoredPhoto(NamedTuple):
     key: PhotoKey
@@ -76,11 +88,13 @@ class StoredPhoto(NamedTuple):
     """The record as it was read. A write that rests on it checks that it is still the same."""
 
 
-class Tombstone(Struct, frozen=True, array_like=True, gc=False, tag=1):
+class Tombstone(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False, tag=1):
     """Keeps older events from bringing back a photo."""
 
     stamp: Stamp
     yields_to: int
+    idle_since: int = 0
+    """The day it was written, if it is idle: nothing is known to have been removed by it."""
 
 
 class Hidden(Struct, frozen=True, array_like=True, gc=False, tag=2):

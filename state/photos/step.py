@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ...concepts.steps.areas import Cuts
 from ..counters.entries import Deltas
 from ..facts import Marked, as_text
 from ..keys import UserKey, photo_member
 from ..shard import Reply, Shard, cuts_to_text
 from .changes import PhotoChanges, photo_changes
+from .horizon import Horizon, idle_since
 from .lanes import lane_of, queue_member
 from .order import Resolution
 from .plan import Edit, Plan, new_token
 from .precedence import Marker
 from .records import (
     MARKER_FIELD,
-    NO_RUN,
     PHOTO_FIELD_PREFIX,
     Hidden,
     Live,
@@ -48,15 +50,17 @@ class _Staged:
 class Step:
     """Staging changes the cached counts, so it must be followed by `commit` or `undo`."""
 
-    def __init__(self, cuts: Cuts, budget: int = STEP_BYTES) -> None:
-        self.plan = Plan(expected_cuts=cuts_to_text(cuts), advance=True)
+    def __init__(self, cuts: Cuts, horizon: Horizon, budget: int = STEP_BYTES) -> None:
+        self.plan = Plan(
+            expected_cuts=cuts_to_text(cuts), expected_horizon=horizon.text, advance=True
+        )
         self.records = 0
         """Those that it writes, not counting removals by an erasure."""
         self.written: list[tuple[UserKey, str, Record | None]] = []
         self._values: list[bytes] = []
         self._log: PhotoChanges = {}
         self._deltas = Deltas()
-        self._cuts = cuts
+        self._cuts, self._horizon = cuts, horizon
         self._budget = budget
         self._staged: list[_Staged] = []
 
@@ -64,11 +68,11 @@ class Step:
     def is_last(self) -> bool:
         return self.plan.advance
 
-    def stage(self, key: UserKey, user: User, resolution: Resolution) -> None:
+    def stage(self, key: UserKey, user: User, resolution: Resolution, is_sweep: bool) -> None:
         # Checked even if nothing changes: only Redis knows that the cache was right about that.
         self.plan.revisions[key] = user.stored.revision
         staged = _Staged(user, resolution.marker)
-        for photo_id, record in _changes(user, resolution):
+        for photo_id, record in self._changes(user, resolution, is_sweep):
             if self._budget <= 0:
                 staged.whole = self.plan.advance = False
                 break
@@ -105,6 +109,31 @@ class Step:
         for staged in self._staged:
             staged.user.counts.change(staged.removed, staged.added, self._cuts, Deltas())
 
+    def _changes(
+        self, user: User, resolution: Resolution, is_sweep: bool
+    ) -> Iterator[tuple[str, Record | None]]:
+        """Each record to write, then each stored one that a new marker or the horizon changes."""
+        marker = resolution.marker
+        for photo_id, record in resolution.changes.items():
+            wanted = self._left_of(record, marker)
+            if wanted or photo_id in user.stored.packed:
+                yield photo_id, wanted
+        if is_sweep or (marker and marker != user.swept):
+            for photo_id, record in user.stored.records():
+                if photo_id not in resolution.changes:
+                    is_erased = marker and marker.covers(record.stamp)
+                    wanted = None if is_erased else self._left_of(record, marker)
+                    if wanted != record:
+                        yield photo_id, wanted
+
+    def _left_of(self, record: Record, marker: Marker | None) -> Record | None:
+        if isinstance(record, Live) and not (marker or self._horizon.retention_days):
+            return record
+        left = self._horizon.left_of(_under(marker, record) if marker else record)
+        if left is None and isinstance(record, Tombstone) and not idle_since(record):
+            self.plan.new_horizon = replace(self._horizon, has_forgotten=True).text
+        return left
+
     def _stage_record(
         self, key: UserKey, staged: _Staged, photo_id: str, record: Record | None
     ) -> None:
@@ -118,7 +147,7 @@ class Step:
         if isinstance(before, Live):
             staged.removed.append(before)
             self._budget -= _cost(before)
-            if before.image and not _looks_the_same(before, record):
+            if not _looks_the_same(before, record):
                 self.plan.detach.append(photo_member(*photo))
         if isinstance(before, Uploaded) and before.unclassified:
             self.plan.expect(photo, staged.user.stored.packed[photo_id])
@@ -150,29 +179,17 @@ class Step:
         self._log[key] = photo_changes(staged.added, staged.removed)
 
 
-def _changes(user: User, resolution: Resolution) -> Iterator[tuple[str, Record | None]]:
-    """Each record to write, then each one that a new marker removes, hides or brings back."""
-    marker = resolution.marker
-    for photo_id, record in resolution.changes.items():
-        yield photo_id, _under(marker, record) if marker else record
-    if marker and marker != user.swept:
-        for photo_id, record in user.stored.records():
-            if photo_id not in resolution.changes:
-                wanted = None if marker.covers(record.stamp) else _under(marker, record)
-                if wanted != record:
-                    yield photo_id, wanted
-
-
 def _under(marker: Marker, record: Record) -> Record:
     record = unhidden(record)
     if marker.is_banned and isinstance(record, Passing):
-        return Tombstone(record.stamp, NO_RUN)
+        return record.tombstone
     return Hidden(record) if marker.is_banned and isinstance(record, Live) else record
 
 
 def _looks_the_same(before: Live, after: Record | None) -> bool:
     return isinstance(after, Live) and all(
-        getattr(before, name) == getattr(after, name) for name in ("image", "tags", "categories")
+        getattr(before, name) == getattr(after, name)
+        for name in ("image", "tags", "categories", "text")
     )
 
 

@@ -20,8 +20,9 @@ from ..lease import Lease
 from ..shard import Reply, cuts_from_text
 from ..store import Store
 from .answers import SendAnswers, owed_by_a_step
+from .horizon import Horizon
 from .ingested import Run
-from .order import Input, Outcome, Resolution
+from .order import Input, Outcome, Resolution, Terms
 from .plan import Span
 from .precedence import Marker
 from .records import Live
@@ -54,6 +55,7 @@ class Batch:
         self.run = run
         self.on_step: Callable[[], None] = lambda: None
         self.answers_topic = ""
+        self.is_sweep = False
         self.send_answers: SendAnswers = lambda owed: None
         self.spans = dict(spans or {})
         self.outcomes: dict[int, Counter[Outcome]] = {}
@@ -72,11 +74,13 @@ class Writer:
         store: Store,
         cache_bytes: int = CACHE_BYTES,
         step_budget: int = STEP_BYTES,
+        keeps_text: bool = False,
     ) -> None:
         self._store = store
         self._cache = UserCache(cache_bytes)
         self._cuts = [empty_cuts(store.method.splits)] * len(store.shards)
-        self._step_budget = step_budget
+        self._horizons = [Horizon()] * len(store.shards)
+        self._step_budget, self._keeps_text = step_budget, keeps_text
         self._lock = threading.Lock()
 
     def write(self, batch: Batch) -> None:
@@ -99,6 +103,12 @@ class Writer:
         batch.events = dict(markers)
         self.write(batch)
 
+    def sweep(self, users: Iterable[UserKey]) -> None:
+        """Remove what lies beyond the horizon. The users must be new to this writer."""
+        batch = Batch()
+        batch.events, batch.is_sweep = dict.fromkeys(users, ()), True
+        self.write(batch)
+
     def finish_erasures(self) -> None:
         """Carry on with erasures whose process ended half way."""
         self.mark({key: [] for shard in self._store.shards for key in shard.erasing()})
@@ -106,6 +116,8 @@ class Writer:
     def _write_shard(self, number: int, keys: list[UserKey], batch: Batch) -> None:
         shard = self._store.shards[number]
         races, holder = 0, None
+        if not self._horizons[number].today:  # a stale one would cost a batch its work, or answers
+            self._horizons[number] = shard.status().horizon
         with ExitStack() as held:
             while number not in batch.finished:
                 reply = self._try_step(number, keys, batch, holder)
@@ -116,6 +128,8 @@ class Writer:
                         shard.wait_while_held()
                     case "cuts":
                         self._cuts[number] = cuts_from_text(reply.details[0])
+                    case "horizon":
+                        self._horizons[number] = Horizon.from_text(reply.details[0])
                     case "stale":
                         self._cache.forget(set(map(UserKey, reply.details)))
                         races += 1
@@ -129,12 +143,13 @@ class Writer:
     ) -> Reply:
         shard, topic = self._store.shards[number], batch.answers_topic
         users = self._cache.fetch(shard, {key: batch.events[key] for key in keys})
-        resolved = {key: Resolution(users[key].stored, batch.events[key], topic) for key in keys}
-        step = Step(self._cuts[number], self._step_budget)
+        terms = Terms(self._horizons[number], topic, self._keeps_text)
+        resolved = {key: Resolution(users[key].stored, batch.events[key], terms) for key in keys}
+        step = Step(self._cuts[number], terms.horizon, self._step_budget)
         step.plan.spans, step.plan.holder = batch.spans, holder
         try:
             for key, resolution in resolved.items():
-                step.stage(key, users[key], resolution)
+                step.stage(key, users[key], resolution, batch.is_sweep)
             if batch.run:
                 step.plan.ingested = {str(batch.run.id): step.records}
             if topic:

@@ -1,12 +1,15 @@
 """From a photo, a position or a row that names them, to what recognition needs."""
 
 import asyncio
+import time
 from typing import TypeVar
 
 from ...concepts.errors import PlacegraphError
 from ...concepts.events import Image, ImageFailure
 from ...concepts.globe import Position
 from ...concepts.recognition.recognizer import Question
+from ...concepts.time.days import month_of
+from ...events.times import NEVER, photo_time
 from ...inference.images.memory import Share
 from .pipeline import Classified, ImagePipeline
 
@@ -40,16 +43,24 @@ async def complete(pipeline: ImagePipeline, question: Question, image: Image | N
 
 
 async def with_photo(question: Question, photo: bytes, classified: Classified) -> Question:
-    """A position that is not given comes from EXIF."""
-    position = question.position or await asyncio.to_thread(_exif_position, photo)
-    return Question(position, classified.categories, classified.signature, question.tags)
+    """A position or a month that is not given comes from EXIF."""
+    position, month = await asyncio.to_thread(_from_exif, photo, is_needed=not question.position)
+    return question._replace(
+        position=question.position or position,
+        categories=classified.categories,
+        signature=classified.signature,
+        month=question.month or month,
+    )
 
 
-def _exif_position(photo: bytes) -> Position | None:
+def _from_exif(photo: bytes, is_needed: bool) -> tuple[Position | None, int | None]:
     try:
-        from ...files.formats.metadata import read_position
+        from ...files.formats.metadata import read_where_and_when
     except ModuleNotFoundError:
+        if not is_needed:
+            return None, None
         raise PlacegraphError(
             "Reading a photo's position needs Pillow: pip install '.[photos]' in a checkout."
         ) from None
-    return read_position(photo)
+    position, taken = read_where_and_when(photo)
+    return position, month_of((photo_time(taken, int(time.time())) or NEVER).day)

@@ -8,7 +8,14 @@ from itertools import groupby
 import msgspec
 
 from ...concepts.events import Basis, Erase, Event
-from ...events.parsing import InvalidEvent, check_event, check_limit, is_skipped, user_of
+from ...events.parsing import (
+    InvalidEvent,
+    check_event,
+    check_limit,
+    is_skipped,
+    is_timeless,
+    user_of,
+)
 from ...files.row import Row
 from ..ingest import OnReject
 from .brokers import Brokers, kafka_errors
@@ -31,6 +38,7 @@ class Sender:
 
     def __init__(self, kafka: Brokers, on_reject: OnReject, as_of: int | None = None) -> None:
         self.events = self.skipped = self.records = self.invalid = self.unsent = 0
+        self.timeless = 0
         self._topic = kafka.settings.topic
         self._on_reject = on_reject
         self._as_of = as_of
@@ -79,6 +87,7 @@ class Sender:
                 check_limit("bytes that the topic takes in a record", len(line), self._largest)
                 by_user[event.user].append((event.user not in self._erased, line))
                 self.skipped += is_skipped(event)
+                self.timeless += is_timeless(event)
                 if isinstance(event, Erase):  # what follows it in the file is later than it
                     self._erased.add(event.user)
             except InvalidEvent as error:
@@ -95,7 +104,12 @@ class Sender:
         if self._as_of is None or event.stamp.basis is Basis.DATED:
             return line
         fields = msgspec.json.decode(line, type=dict[str, msgspec.Raw])
-        return msgspec.json.encode({**fields, "updated": self._as_of / 1_000_000})
+        # The file's date is not when its photos were uploaded.
+        is_given = bytes(fields.get("uploaded", b"null")) not in (b"null", b'""')
+        uploaded = fields["uploaded"] if is_given else 0
+        return msgspec.json.encode(
+            {**fields, "updated": self._as_of / 1_000_000, "uploaded": uploaded}
+        )
 
 
 def _pack(lines: Iterable[bytes], limit: int) -> Iterator[bytes]:

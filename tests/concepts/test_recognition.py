@@ -104,7 +104,7 @@ def test_an_areas_bounds_hold_its_positions():
 
 def towns(count, tags):
     return [
-        TaggedPhoto(f"user{user}", f"day{town}", Photo(town * 10**6 + user, 10**6, tags(town)))
+        TaggedPhoto(f"user{user}", Photo(town * 10**6 + user, 10**6, tags(town), day=town))
         for town in range(count)
         for user in range(40)
     ]
@@ -112,7 +112,7 @@ def towns(count, tags):
 
 def test_evaluation_on_towns_that_cannot_be_mistaken():
     examples = towns(4, lambda town: (f"town{town}",))
-    later = [TaggedPhoto(e.user, e.day, Photo(1, 1, ("unseen",))) for e in examples[:3]]
+    later = [TaggedPhoto(e.user, Photo(1, 1, ("unseen",), day=e.photo.day)) for e in examples[:3]]
     result = evaluate(examples + later, Method(), [0.1])
     assert (result.with_photos, result.tests_a_fold) == (False, 160 / 5)
     top1 = {name: figures.top1 for name, figures in result.figures.items()}
@@ -122,7 +122,10 @@ def test_evaluation_on_towns_that_cannot_be_mistaken():
 
 def test_a_photo_that_nothing_could_get_right_counts_too():
     examples = towns(4, lambda town: (f"town{town}",))
-    unnamed = [TaggedPhoto(e.user, f"{e.day}b", replace(e.photo, tags=(e.user,))) for e in examples]
+    unnamed = [
+        TaggedPhoto(e.user, replace(e.photo, tags=(e.user,), day=e.photo.day + 10))
+        for e in examples
+    ]
     result = evaluate(examples + unnamed, Method(), [0.1])
     assert (result.photos, result.all_photos["density"].top1) == (320, 0.5)
     assert result.figures["density"].top1 == 1

@@ -97,7 +97,7 @@ def test_every_query_runs_and_names_only_metrics_that_exist(
     sample = Sample(with_photos=True)
     sample.save(tmp_path)
     worker = stream.cli.start_worker(
-        "--triton-url", triton_server.address, "--image-root", tmp_path
+        "--triton-url", triton_server.address, "--image-root", tmp_path, "--watch-tag", "flood"
     )
     prometheus = Prometheus(tmp_path / "prometheus")
     prometheus.target = f"127.0.0.1:{worker.port.number}"

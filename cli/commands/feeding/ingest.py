@@ -11,13 +11,21 @@ from ....files.reader import Files
 from ....monitor.outages import COMMAND_OUTAGE_SECONDS, OutageWaiter
 from ....monitor.status import read_status
 from ....refresh.loop import settle
+from ....state.photos.expiry import expire
 from ....state.photos.order import Outcome
 from ....state.store import Store
 from ....streams.ingest import Ingest
 from ...changing import changed_store
 from ...images import attach_learner, opened_image_stage
 from ...output import Progress, note, plural, print_json
-from ...rows import ROWS_A_BATCH, describe_progress, report_rejected, with_as_of, with_files
+from ...rows import (
+    ROWS_A_BATCH,
+    TIMELESS,
+    describe_progress,
+    report_rejected,
+    with_as_of,
+    with_files,
+)
 from ...settings import Group, Settings, json_flag, with_settings
 from ..running.status import describe_graph
 
@@ -67,6 +75,7 @@ def ingest_files(
     """Apply the files and settle the graph. Returns what became of the rows."""
     try:
         with Progress("Reading") as progress:
+            expire(store)
             summary = asyncio.run(_apply(settings, store, files, as_of, progress))
             progress.update(f"{plural(summary['rows'], 'row')} are in. Publishing the graph")
             settle(store)
@@ -104,6 +113,7 @@ async def _apply(
         "applied": sum(outcomes[o] for o in (Outcome.UPLOADED, Outcome.DELETED, Outcome.ERASED)),
         **{outcome.value: outcomes[outcome] for outcome in Outcome},
         "rejected": run.rejected,
+        "timeless": run.timeless,
         "images_classified": images[False],
         "images_failed": images[True],
     }
@@ -125,8 +135,10 @@ def _print_summary(summary: dict[str, int]) -> None:
     )
     for key, text in {
         "outdated": "Left out, as the store has something newer: {:,}.",
-        "withheld": "Left out, as deleted or erased earlier: {:,}. These rows have no `updated`; "
-        "if they really are newer, date them with --as-of TIME.",
+        "withheld": "Left out, as they may have been deleted or erased: {:,}. These rows have no "
+        "`updated`; if they really are newer, date them with --as-of TIME.",
+        "expired": "Left out, as older than --retention-days: {:,}.",
+        "timeless": TIMELESS,
         "images_classified": "Images classified: {:,}.",
         "images_failed": "Images that could not be had: {:,}. Their photos count for place and "
         "tags; `placegraph unclassified` lists them.",

@@ -9,7 +9,14 @@ from ....events.parsing import InvalidEvent, check_event, is_skipped
 from ....files.reader import Files
 from ...brokers import opened_brokers
 from ...output import Progress, note, plural, print_json
-from ...rows import ROWS_A_BATCH, describe_progress, report_rejected, with_as_of, with_files
+from ...rows import (
+    ROWS_A_BATCH,
+    TIMELESS,
+    describe_progress,
+    report_rejected,
+    with_as_of,
+    with_files,
+)
 from ...settings import Group, Settings, json_flag, with_settings
 
 if TYPE_CHECKING:
@@ -59,6 +66,8 @@ def send(settings: Settings, files: Files, as_of: int | None, check: bool, as_js
         click.echo(f"Sent {plural(sender.events, 'event')} to the topic {settings.topic}.")
         if sender.skipped:
             click.echo(f"Among them, to be skipped for no position or no tags: {sender.skipped:,}.")
+        if sender.timeless:
+            click.echo(TIMELESS.format(sender.timeless))
         if sender.invalid:
             click.echo(f"Rejected, and on their way to the dead letters: {sender.invalid:,}.")
         if sender.unsent:

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from ....concepts.events import FILE_PARTITION, Basis, Stamp
 from ....concepts.tags import SPELLING_GAP
+from ....concepts.time.days import date_of
 from ....inference.images.fetch import without_secrets
 from ....state.photos.records import Uploaded
 from ....state.photos.user_data import Kept, read_user
@@ -53,6 +54,9 @@ def _photo(kept: Kept, record: Uploaded) -> dict[str, Any]:
         "lon": lon,
         "tags": record.photo.tags,
         "spellings": list(filter(None, record.spellings.split(SPELLING_GAP))),
+        "date": date_of(record.day) if record.day else None,
+        "time": _EPOCH + timedelta(seconds=record.time) if record.time else None,
+        "text": record.text or None,
         "categories": record.categories,
         "signature": record.signature or None,
         "image": without_secrets(record.image) or None,

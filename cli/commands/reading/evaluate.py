@@ -11,7 +11,7 @@ from ....concepts.method import Method
 from ....concepts.recognition.evaluation import PAPER_BANDWIDTHS_KM, Evaluation, TaggedPhoto
 from ....concepts.recognition.evaluation import evaluate as evaluate_examples
 from ....concepts.recognition.recognizer import Question
-from ....events.parsing import InvalidEvent, day_taken, parse_event
+from ....events.parsing import InvalidEvent, parse_event
 from ....files.reader import Files
 from ....state.store import make_method
 from ....streams.images.pipeline import ImagePipeline
@@ -63,7 +63,6 @@ async def _read(
     settings: Settings, files: Files, method: Method, progress: Progress
 ) -> list[TaggedPhoto]:
     events: list[Event] = []
-    days: dict[tuple[str, str], str] = {}
     now = time.time_ns() // 1000
     async for rows in files.batches(ROWS_A_BATCH):
         for row in rows:
@@ -74,17 +73,13 @@ async def _read(
                 report_rejected(row, error)
                 continue
             if isinstance(event, Upload):
-                days[event.user, event.id] = day_taken(row.line)
                 event = replace(event, image=beside(row.file, event.image))
             events.append(event)
         progress.update(describe_progress(files, len(events)))
 
     uploads = sorted(history.live_uploads(events), key=lambda upload: upload.stamp)
     photos = await _classified(settings, uploads, method, progress)
-    return [
-        TaggedPhoto(u.user, days[u.user, u.id], photo)
-        for u, photo in zip(uploads, photos, strict=True)
-    ]
+    return [TaggedPhoto(u.user, photo) for u, photo in zip(uploads, photos, strict=True)]
 
 
 async def _classified(

@@ -53,8 +53,12 @@ def recognize(
     placegraph recognize --lat 37.8278 --lon -122.4817 --tag bridge
     placegraph recognize --file queries.jsonl --json
     """
-    if bool(file) == (photo is not None or question != Question()):
-        raise click.UsageError("Give any of a PHOTO, --lat and --lon, and --tag; or else --file.")
+    if bool(file) == (photo is not None or bool(question.position or question.tags)) or (
+        file and question.month
+    ):
+        raise click.UsageError(
+            "Give any of a PHOTO, --lat and --lon, and --tag, with any --date; or else --file."
+        )
     run = _Run(settings, scorer, limit, as_json)
     if file:
         sys.exit(0 if asyncio.run(run.answer_file(file)) else 1)

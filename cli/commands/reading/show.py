@@ -1,4 +1,5 @@
 import math
+from calendar import month_name
 
 import click
 from msgspec.structs import asdict
@@ -78,6 +79,7 @@ def _meaning(concept: Concept) -> list[tuple[str, str]]:
         "aliases": ("Aliases", ", ".join(concept.aliases)),
         "kind": ("Kind", concept.kind),
         "within": ("Within", ", ".join(concept.within)),
+        "months": ("In season", ", ".join(month_name[month] for month in concept.months)),
         "representatives": ("Represented by", ", ".join(concept.representatives)),
     }
     return [

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ....concepts.errors import PlacegraphError
+from ....monitor.bursts import watched_tags
 from ....monitor.health import Activity, Health, serving
 from ....monitor.outages import OutageWaiter
 from ....state.connection import Connection
@@ -75,7 +76,7 @@ async def _work(settings: Settings, activities: list[Activity], kafka: "Brokers"
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
 
-    waiter = OutageWaiter()
+    waiter, watched = OutageWaiter(), watched_tags(settings.watch_tag)
     services = ["Kafka"] * (Activity.STREAM in activities) + ["Redis"]
     health = Health(waiter, services + ["Triton"] * bool(settings.triton_url), activities)
     async with serving(health, settings.metrics_host, metrics_port(settings)) as port:
@@ -94,7 +95,7 @@ async def _work(settings: Settings, activities: list[Activity], kafka: "Brokers"
                     if await asyncio.to_thread(is_embedded, settings):
                         duties.append(partial(keep_purging, store))
                         leaving.push_async_callback(try_to_purge, store)
-                    await Worker(images, kafka, waiter, health, duties).run()
+                    await Worker(images, kafka, waiter, health, duties, watched).run()
 
 
 def metrics_port(settings: Settings) -> int:

@@ -1,0 +1,1 @@
+"""When photos were taken, and what follows from that: bursts and seasons."""
