@@ -68,7 +68,8 @@ def concept(view: Current, request: Request, tag: str) -> Any:
     if (found := view.concepts.get(tag)) is None:
         raise HTTPException(404, "There is no such concept.")
     others = [found.same_as, *found.aliases, *found.within, *found.representatives]
-    others += [*found.represents, *(other.tag for other in found.related)]
+    related = [other.tag for other in found.related]
+    others += [*found.represents, *(one for one in related if view.concepts[one].is_listed)]
     named = (one for one in others if one and view.concepts[one].role != "noise")
     return msgspec.to_builtins(found) | {
         **view.named(tag),

@@ -61,7 +61,7 @@ class Concept(Summary):
     represents: list[str]
     related: list[Related]
     evidence: dict[str, str] = Field(description="Why its label, role and so on are as they are.")
-    labels: dict[str, str] = Field(description="Of the other concepts that it names, bar noise.")
+    labels: dict[str, str] = Field(description="Of the concepts that it names, if fit to show.")
     places: list[Place]
     outlines: list[list[tuple[float, float]]] = Field(
         description="Each place's ellipse at two standard deviations, as (lat, lon)."

@@ -9,10 +9,12 @@ from collections import Counter
 from collections.abc import Iterator
 from math import inf, sqrt
 
+from ..words.terms import QUARTERS
 from .entry import Entries, Entry, leading_names
 from .territories import WIDE_KM, is_a_quarter
 
 _ONE_SPOT_KM, _FAMOUS_KM, _COMPASS_KM = 1.5, 45.0, 700.0
+_STATE_KM, _GREAT_LAKE_KM, _ISLET_KM = 150.0, 20.0, 5.0
 _TERRITORY_SHARE, _OTHER_SHARE, _IMPLIED_SHARE = 0.08, 0.15, 0.7
 _NATURE_SHARE, _INSIDE_SHARE, _NEAR_SHARE = 0.35, 0.6, 0.4
 
@@ -85,11 +87,39 @@ def _size_km(entry: Entry) -> float:
 def _may_hold(other: Entry, entry: Entry) -> bool:
     """A name with no kind and no one spot is a town near a park, or else no place at all."""
     wording = entry.wording
+    if _is_a_namesake(other, entry) or not _is_large_enough(other, entry):
+        return False
     if entry.kind or wording.is_famous or entry.usage.footprint.extent_km <= _ONE_SPOT_KM:
         return True
     if wording.is_ordinary or len(entry.tag) <= 4:
         return False
     return not other.kind or other.kind.is_territory or other.is_a("island")
+
+
+def _is_large_enough(other: Entry, entry: Entry) -> bool:
+    """What is large is also written with its neighbours, and with the towns on its banks."""
+    wording, is_far_wider = entry.wording, other.spread_km >= 2 * entry.spread_km
+    is_famous = wording.is_famous and not wording.is_ordinary
+    if is_a_quarter(wording):
+        return is_far_wider and not other.is_a("state")
+    if entry.is_a("state") or (not entry.kind and is_famous and entry.spread_km >= _STATE_KM):
+        is_larger = other.spread_km > entry.spread_km and 2 * other.users >= entry.users
+        is_vast = is_far_wider and other.spread_km >= 2 * _COMPASS_KM
+        return is_larger or is_vast or is_a_quarter(other.wording)
+    if entry.is_a("lake"):
+        return entry.spread_km < _GREAT_LAKE_KM
+    if is_famous and entry.is_a("river"):
+        return other.spread_km >= WIDE_KM
+    is_an_islet = other.is_a("island") and other.spread_km < _ISLET_KM
+    return not (is_an_islet and entry.is_a("mountain", "volcano"))
+
+
+def _is_a_namesake(other: Entry, entry: Entry) -> bool:
+    """A "New" place is not in the old one, and a whole is not in its own north."""
+    (first, *rest), (ours, *our_rest) = other.wording.words, entry.wording.words
+    return (first in QUARTERS and "".join(rest) == entry.tag) or (
+        ours == "new" and "".join(our_rest) == other.tag
+    )
 
 
 def _contains(other: Entry, entry: Entry, share: float, sizes: dict[Entry, float]) -> bool:

@@ -30,6 +30,8 @@ _UNKNOWN_WORD, _UNKNOWN_LETTER = 4.6, 0.9
 _LOCAL_TAG, _LOCAL_TAG_SAVES = 6.0, 1.0
 _LEAST_ZIPF_BY_LENGTH = {1: 9.0, 2: 9.0, 3: 4.1}  # the lists are full of short scraps
 _BEGIN_NO_WORD = ("mt", "ft")
+_RUDE = re.compile("anal|anus|arse|ass|cum|cunt|fag|penis|piss|rape|rapist|shit|slut")
+"""A wrong split that shows one of these is worse than none."""
 _ELIDED = {"fr": ("d", "l"), "it": ("d", "l", "dell", "sant")}
 _VOWELS = frozenset("aeiouyhàâéèêëîïôû")
 _DIGITS = re.compile(r"\d+(st|nd|rd|th|e|er|ème)?")
@@ -56,7 +58,8 @@ def split(tag: str, languages: Languages, local_tags: frozenset[str] = frozenset
             else:
                 ways.append((before + cost, (*words, word)))
         best.append(min(ways))
-    return best[-1][1]
+    words = best[-1][1]
+    return (*words[:-2], words[-2] + "s") if words[1:] and words[-1] == "s" else words
 
 
 def _cost(word: str, languages: Languages, previous: str, next_letter: str) -> float:
@@ -78,6 +81,8 @@ def _cost(word: str, languages: Languages, previous: str, next_letter: str) -> f
         return _TERM if is_in_its_place else _TERM + 1
     elif len(word) == 2 and _elides(previous, languages) and is_ordinary(word, languages):
         return _COMMONEST_WORD
+    if (previous or next_letter) and _RUDE.fullmatch(word):
+        return _RAREST_WORD + _UNKNOWN_WORD
     cost = _UNKNOWN_WORD + _UNKNOWN_LETTER * len(word) + 2 * (len(word) < 4)
     cost += 0.6 * max(0, len(word) - 10)
     for language in languages:

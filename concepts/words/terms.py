@@ -45,7 +45,7 @@ SHORT_FORMS = {
 }
 ARTICLES = _words("the le la les l el los las il")
 _LINKING = {
-    "en": "the of and upon de el la los las",
+    "en": "the of to and upon de el la los las",
     "fr": "le les du des et sur au aux en",
     "de": "der am im von",
     "es": "y del",

@@ -140,6 +140,23 @@ def test_one_busy_user_does_not_decide_what_a_concept_looks_like():
     assert concepts["orvanek"].representatives == ("bridge",)
 
 
+def test_what_is_large_is_not_in_its_neighbour_or_namesake(shared):
+    concepts = graph_of(parse_rows(read_rows(shared / "parks.jsonl.gz"))).concepts
+    for tag, neighbour in [
+        ("pacificnorthwest", "california"),
+        ("texas", "mexico"),
+        ("newmexico", "mexico"),
+        ("dakota", "northdakota"),
+        ("lakesuperior", "isleroyale"),
+        ("mississippiriver", "stlouis"),
+        ("mtmazama", "wizardisland"),
+    ]:
+        assert neighbour not in concepts[tag].within
+    assert describe("darkhollowfalls", concepts) == (
+        "Dark Hollow Falls, a waterfall in Shenandoah National Park, Virginia"
+    )
+
+
 def test_world(shared):
     graph = graph_of(parse_rows(read_rows(shared / "world" / "classified.jsonl")))
     assert_meanings_agree(graph.concepts)

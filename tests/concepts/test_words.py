@@ -12,6 +12,8 @@ from placegraph.concepts.words.splitting import shown, split
         ("Dark Hollow Falls", ("en",)),
         ("Temple of the Sun", ("en",)),
         ("Mt Kosciuszko", ("en",)),
+        ("Road to Hana", ("en",)),
+        ("Bumpass Hell", ("en",)),
         ("Route 66", ("en",)),
         ("Yellowstone", ("en",)),
         ("Whakapapa", ("en",)),
