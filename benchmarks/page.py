@@ -46,7 +46,7 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.request.get(f"http://127.0.0.1:{port}/healthz")
             timed("load", lambda: page.goto(f"http://127.0.0.1:{port}/"), "#map .label")
-            timed("search", lambda: page.fill("#search", "concept7777"), "text=1 concept for")
+            timed("search", lambda: page.fill("#search", "concept7777"), "text=/concepts? for/")
             timed("open", lambda: page.click("#panel a"), "#panel h2")
         finally:
             server.terminate()

@@ -36,7 +36,7 @@ def run(data: Path) -> None:
         "world": read_rows(data / "world" / "classified.jsonl"),
         "parks": read_rows(data / "parks.jsonl.gz"),
         "lyon": read_rows(data / "lyon.jsonl.gz"),
-        "london-flowers": _with_genera(read_rows(data / "london-flowers.jsonl.gz")),
+        "london-flowers": with_genera(read_rows(data / "london-flowers.jsonl.gz")),
     }
     cells, flowers = [], []
     for name, theirs in rows.items():
@@ -70,7 +70,7 @@ def _examples(rows: list[dict]) -> list[TaggedPhoto]:
     return [TaggedPhoto(event.user, event.photo) for event in parse_rows(rows) if event.photo]
 
 
-def _with_genera(rows: list[dict]) -> list[dict]:
+def with_genera(rows: list[dict]) -> list[dict]:
     """Pl@ntNet's 1,000 commonest genera stand in for categories."""
     genera = [[label.split()[0] for label in row.get("labels", ())] for row in rows]
     common = Counter(genus for theirs in genera for genus in theirs).most_common(1000)

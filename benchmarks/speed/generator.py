@@ -5,8 +5,10 @@ their tags and often their position. Tags name the spot, its town and region, it
 habits, anything at all, or something that nobody else will ever write. Categories follow the theme.
 """
 
+import itertools
 from bisect import bisect
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from itertools import accumulate
 from math import exp
 from random import Random
@@ -17,6 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 UPLOADS, USERS = 2_206_873, 28_945
+
+NEW_YEAR = 1_672_531_200 + 12 * 3600
+_SECONDS = 365 * 86_400
 
 _THEMES, _CORE = 200, 11
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -82,6 +87,7 @@ class Year:
         self._looks = Looks(seed)
         self._words: set[str] = set()
         self._users: list[User] = []
+        self._clock: Iterator[float] = iter(())
         self._ids = iter(range(30_000_000_000, 2**62, 7))  # as long as Flickr's
         self._common = Zipf(self._new_words(120_000), 1.15, 25)
         self._themed = [Zipf(self._new_words(400), 1.45) for _ in range(_THEMES)]
@@ -89,8 +95,8 @@ class Year:
         self._regions = Zipf([self._region() for _ in range(50)], 0.9, 2)
 
     def uploads(self, count: int = UPLOADS, users: int = USERS) -> Iterator[Upload]:
-        """Those of so many new users, in the order of time."""
-        outings = []
+        """Those of so many new users, in the order of time, evenly over 2023. `more` goes on so."""
+        outings, self._clock = [], itertools.count(NEW_YEAR, _SECONDS / count)
         for photos in _sizes(count, users):
             self._users.append(user := self._new_user(photos))
             while photos:
@@ -125,7 +131,8 @@ class Year:
             looks = self._looks.of(np.array([shot.theme for shot in shots]))
             for (user, _, lat, lon, tags), categories in zip(shots, looks, strict=True):
                 where = {"id": str(next(self._ids)), "user": user, "lat": lat, "lon": lon}
-                yield where | {"tags": tags, "categories": categories}
+                taken = f"{datetime.fromtimestamp(next(self._clock), UTC):%Y-%m-%dT%H:%M:%SZ}"
+                yield where | {"tags": tags, "categories": categories, "taken": taken}
 
     def _new_user(self, photos: int) -> User:
         random, number = self._random, len(self._users)

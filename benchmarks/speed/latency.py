@@ -1,7 +1,7 @@
 """From a line written to `placegraph send -` until a reader sees a version that covers it."""
 
 import time
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -17,6 +17,7 @@ from .generator import Upload
 from .rig import Rig
 
 _TICKS_A_SECOND = 50
+_UPLOADS_A_BURST, _USERS_A_BURST = 6000, 6
 
 Times = dict[str, tuple[float, float]]
 """For each upload's id, when it was due and when it was visible."""
@@ -35,6 +36,7 @@ def time_uploads(rig: Rig, uploads: list[Upload], rate: int) -> tuple[Times, See
 
 
 def measure_latency(rig: Rig, uploads: list[Upload], rate: int) -> Iterator[tuple[str, str]]:
+    uploads, planted = _with_bursts(uploads)
     times, seen = time_uploads(rig, uploads, rate)
     sent, visible = np.array(list(times.values())).T
     median, p99, worst = np.percentile(visible - sent, [50, 99, 100])
@@ -46,6 +48,33 @@ def measure_latency(rig: Rig, uploads: list[Upload], rate: int) -> Iterator[tupl
         if old.cuts != new.cuts and after <= sent.max()
     ]
     yield f"the worst during a re-cut, of which there were {len(during)}", f"{max(during):.1f} s"
+    waits = list(_waits_for_bursts(rig, planted, times, seen))
+    name = f"from its last upload to a burst, for {len(waits)} of {len(planted)}: median, worst"
+    yield name, f"{np.median(waits):.1f} s; {max(waits):.1f} s"
+
+
+def _with_bursts(uploads: list[Upload]) -> tuple[list[Upload], dict[str, str]]:
+    """Now and then, new users write a new tag where another just uploaded. Each tag's last id."""
+    mixed, planted = [], {}
+    for number, upload in enumerate(uploads, 1):
+        mixed.append(upload)
+        if number % _UPLOADS_A_BURST == 0:
+            tag = f"planted{number}x"
+            names = [f"{tag}{user}" for user in range(_USERS_A_BURST)]
+            mixed += (upload | {"id": name, "user": name, "tags": [tag]} for name in names)
+            planted[tag] = names[-1]
+    return mixed, planted
+
+
+def _waits_for_bursts(
+    rig: Rig, planted: dict[str, str], times: Times, seen: Seen
+) -> Iterator[float]:
+    feed = rig.connection.call("xrange", rig.store.keys.changes)
+    numbers = [version.number for _, version in seen]
+    for tag, last in planted.items():
+        for entry, _ in [one for one in feed if tag.encode() in one[1][b"bursts"]][:1]:
+            at = bisect_left(numbers, int(entry.split(b"-")[0]))
+            yield seen[at][0] - times[last][0]
 
 
 def _stream(rig: Rig, uploads: list[Upload], rate: int) -> tuple[dict[str, float], Seen]:

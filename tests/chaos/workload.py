@@ -45,7 +45,10 @@ class Workload:
             if change := self._change(uploads[self._random.randint(0, number)]):
                 self.events.append(change)
         # Distinct times give the order, so events may then be repeated and sent late.
-        self.events = [e | {"updated": self._start + n / 1000} for n, e in enumerate(self.events)]
+        self.events = [
+            e | {"updated": self._start + n / 1000, "uploaded": self._start}
+            for n, e in enumerate(self.events)
+        ]
         dated = [event for event in self.events if not has_a_wrong_clock(event)]
         self.sent = [self._undated(e) if has_a_wrong_clock(e) else e for e in self.events]
         self.sent += self._random.sample(dated, len(self.events) // 30)
