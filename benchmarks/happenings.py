@@ -90,7 +90,7 @@ def _with_months(name: str, events: list) -> list[list[str]]:
 
 def run_retention(_: Path) -> None:
     """A small year, a day at a time, with a writer and a refresher in this process."""
-    uploads, rows = Year().uploads(120_000, users=6000), []
+    uploads, rows = Year().uploads(240_000, users=12_000), []
     with Rig("retention") as rig, RefreshLoop(rig.store, Pace(quiet_seconds=0)) as loop:
         rig.store.change_thresholds({"retention_days": _WINDOW_DAYS})
         writer = Writer(rig.store)
@@ -98,7 +98,8 @@ def run_retention(_: Path) -> None:
             events = parse_rows([one | {"updated": one["taken"]} for one in some])
             expire(rig.store, events[0].time // DAY_SECONDS)
             writer.write(Batch(events))
-            loop.turn()
+            if number % 5 == 0:
+                loop.turn()
             if number % _WINDOW_DAYS == 0:
                 used = rig.connection.call("info", "memory")["used_memory"]
                 feed = rig.connection.call("memory_usage", rig.store.keys.changes, samples=0)

@@ -1,5 +1,6 @@
 """Who refreshes: whichever process holds the lease, for as long as it does."""
 
+import gc
 import logging
 import threading
 import time
@@ -106,7 +107,8 @@ class RefreshLoop:
             metrics.AREA_DRIFT.set(0)
             return
         if refresher is None or refresher.is_cluttered or refresher.method != store.method:
-            del refresher  # its memory goes before the new one's comes
+            del refresher
+            gc.collect()  # its passes refer back to it, and its memory must go before more comes
             refresher = Refresher(store, self._lease.token, self._pace, self._progress)
         if shortfall(self._high_water, read_high_water(store)):
             raise_high_water(store.connection, store.prefix, self._high_water)

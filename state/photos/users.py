@@ -66,6 +66,11 @@ class UserCache:
         for key in keys:
             del self._in_use[key]
 
+    def clear(self) -> None:
+        """But for those in use."""
+        self._users.clear()
+        self._size = 0
+
     def release(self) -> None:
         for key, user in self._in_use.items():
             user.stored.packed = {}

@@ -130,6 +130,8 @@ class Writer:
                         self._cuts[number] = cuts_from_text(reply.details[0])
                     case "horizon":
                         self._horizons[number] = Horizon.from_text(reply.details[0])
+                        if self._horizons[number].retention_days:
+                            self._cache.clear()  # a user who never returns would stay in it
                     case "stale":
                         self._cache.forget(set(map(UserKey, reply.details)))
                         races += 1
