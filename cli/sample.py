@@ -8,6 +8,7 @@ import json
 import random
 import shutil
 from collections.abc import Iterator
+from datetime import date, timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -118,6 +119,7 @@ class Sample:
         self._count += 1
         lat, lon = (round(self._random.gauss(centre, degrees), 6) for centre in near)
         upload = {"id": str(self._count), "user": user, "lat": lat, "lon": lon, "tags": tags}
+        upload["taken"] = str(date(2023, 1, 2) + timedelta(self._count * 37 % 360))
         typical = self._random.sample(of.categories, 8) if of else []
         categories = list(dict.fromkeys(typical + self._random.sample(range(1000), 18)))[:10]
         if of and of.photo and self._with_photos:

@@ -61,6 +61,7 @@ class _Extras(msgspec.Struct):
 
 _EXTRAS = msgspec.json.Decoder(_Extras)
 _HEADER = msgspec.json.Decoder(Header)
+_SCALAR = msgspec.json.Decoder[str | float | None](str | float | None)
 _BODY = msgspec.json.Decoder(Body)
 
 
@@ -79,7 +80,7 @@ def parse_event(
         is_timed = is_dated or arrival.basis is Basis.STREAM  # a file's time of reading is no time
         photo, when = _photo(body, top_categories, stamp.micros // 1_000_000, is_timed)
         photo_id = _identifier("id", header.id)
-        text = body.text[:KEPT_TEXT_LENGTH] if isinstance(body.text, str) else ""
+        text = one[:KEPT_TEXT_LENGTH] if isinstance(one := _leniently(body.text), str) else ""
         whole, rest = (photo, None) if photo.is_whole else (None, photo)
         return Upload(user, photo_id, stamp, whole, _image(body), rest, when.time, text)
     if stamp.basis is Basis.SENT:  # only an upload can bring something back
@@ -166,6 +167,13 @@ def _decode(decoder: msgspec.json.Decoder[T], line: bytes) -> T:
         raise InvalidEvent("json", "the text is not UTF-8") from None
 
 
+def _leniently(raw: msgspec.Raw) -> str | float | None:
+    try:
+        return _SCALAR.decode(raw) if raw else None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
 def _identifier(field: str, value: object) -> str:
     text = "" if value is None else str(value)
     if not text:
@@ -188,11 +196,10 @@ def _photo(body: Body, top_categories: int, seconds: int, is_timed: bool) -> tup
     texts = [str(tag) for tag in body.tags or ()]
     tags = _tags(texts)
     categories, degrees = _categories(body, top_categories), lon / MICRODEGREES
-    if body.uploaded in (None, ""):
-        uploaded = at_time(seconds) if is_timed else NEVER
-    else:
-        uploaded = photo_time(body.uploaded, seconds, degrees) or NEVER
-    when = photo_time(body.taken, uploaded.time or seconds, degrees) or uploaded
+    given = _leniently(body.uploaded)
+    uploaded = photo_time(given, seconds, degrees)
+    uploaded = uploaded or (at_time(seconds) if is_timed and given != 0 else NEVER)
+    when = photo_time(_leniently(body.taken), uploaded.time or seconds, degrees) or uploaded
     return Photo(lat, lon, tags, categories, spellings_of(tags, texts), b"", when.day), when
 
 

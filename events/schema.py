@@ -6,7 +6,7 @@ The limits are only stated here. The parser checks them itself, so that its erro
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
 
 from ..concepts.method import CATEGORY_COUNT
 
@@ -23,6 +23,11 @@ KEPT_TEXT_LENGTH = 2000
 
 def _says(description: str, **schema: Any) -> Meta:
     return Meta(description=description, extra_json_schema=schema)
+
+
+def _unread() -> Any:
+    """The field is left raw, so that nothing in it can make the event invalid."""
+    return msgspec.field(default_factory=Raw)
 
 
 _ID = {"minLength": 1, "maxLength": MAX_ID_LENGTH}
@@ -59,9 +64,9 @@ class Body(Struct, gc=False):
         str | None, _says("An http(s):// or s3:// URL, or a path.", maxLength=MAX_REFERENCE_LENGTH)
     ] = None
     image_base64: Annotated[str | None, _says("The image itself.")] = None
-    taken: Annotated[Any, _says("When the photo was taken. Nonsense counts as not given.")] = None
-    uploaded: Annotated[Any, _says("When it was first uploaded, or 0 if nobody knows.")] = None
-    text: Annotated[Any, _says("Its caption. Anything but text counts as not given.")] = None
+    taken: Annotated[Raw, _says("When the photo was taken, if that is believable.")] = _unread()
+    uploaded: Annotated[Raw, _says("When it was first uploaded. 0 if nobody knows.")] = _unread()
+    text: Annotated[Raw, _says("Its caption, if that is text.")] = _unread()
 
 
 def json_schema() -> dict[str, Any]:

@@ -104,12 +104,10 @@ class Sender:
         if self._as_of is None or event.stamp.basis is Basis.DATED:
             return line
         fields = msgspec.json.decode(line, type=dict[str, msgspec.Raw])
-        # The file's date is not when its photos were uploaded.
-        is_given = bytes(fields.get("uploaded", b"null")) not in (b"null", b'""')
-        uploaded = fields["uploaded"] if is_given else 0
-        return msgspec.json.encode(
-            {**fields, "updated": self._as_of / 1_000_000, "uploaded": uploaded}
-        )
+        more = {"updated": self._as_of / 1_000_000}
+        if is_timeless(event):  # the file's date is not when its photos were uploaded
+            more["uploaded"] = 0
+        return msgspec.json.encode(fields | more)
 
 
 def _pack(lines: Iterable[bytes], limit: int) -> Iterator[bytes]:

@@ -68,3 +68,11 @@ def test_when_a_file_was_read_or_made_is_no_time():
 def test_a_time_with_no_zone_is_the_suns_there():
     in_california = parsed(taken="2024-05-01T12:00:00-08:00").time
     assert abs(parsed(taken="2024-05-01 12:00:00").time - in_california) < 3600
+
+
+@pytest.mark.parametrize("field", [b"taken", b"uploaded", b"text"])
+@pytest.mark.parametrize("value", [b"1e999", b'"caf\xe9"', b'{"a": [1]}', b"true"])
+def test_no_value_of_these_makes_an_event_invalid(field, value):
+    line = json.dumps(row("ana")).encode()[:-1] + b', "%s": %s}' % (field, value)
+    event = parse_event(line, Stamp(1714573800 * 10**6, 0, 0, 0, basis=Basis.STREAM), 10)
+    assert (event.time, event.text) == (1714573800, "")
