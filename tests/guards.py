@@ -289,6 +289,20 @@ GUARDS = [
         "set(self._waiter.outages)",
         "test_a_batch_that_keeps_failing",
     ),
+    Guard(
+        "an expired photo gets in behind the sweep",
+        "state/lua/write.lua",
+        "plan.expected_horizon and plan.expected_horizon ~= horizon",
+        "false",
+        "test_a_writer_hears_of_a_new_horizon",
+    ),
+    Guard(
+        "a retraction that overtook its upload is forgotten",
+        "state/photos/order.py",
+        "                self._note_kept_out(event, before)\n",
+        "",
+        "test_an_upload_that_never_counted",
+    ),
 ]
 
 

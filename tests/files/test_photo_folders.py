@@ -2,6 +2,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from placegraph.concepts.errors import PlacegraphError
+from placegraph.concepts.time.days import date_of
 from placegraph.files.formats.metadata import read_metadata
 from placegraph.inference.images.decode import decode
 from support.events import read_rows
@@ -21,6 +22,7 @@ def xmp(*keywords):
 def save(path, artist=None):
     exif = Image.Exif()
     exif[ExifTags.IFD.GPSInfo] = {1: "S", 2: (33.0, 51.0, 36.0), 3: "W", 4: (70.0, 30.0, 0.0)}
+    exif[ExifTags.IFD.Exif] = {36867: "2019:12:31 23:00:00", 36881: "-03:00"}
     if artist:
         exif[ExifTags.Base.Artist] = artist
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,6 +40,7 @@ def test_a_folder_becomes_uploads(tmp_path):
 
     *uploads, problem = read_events(folder)
     assert {(u.photo.lat, u.photo.lon) for u in uploads} == {(-33_860_000, -70_500_000)}
+    assert {(str(date_of(u.photo.day)), u.time) for u in uploads} == {("2019-12-31", 1577844000)}
     assert [(u.user, u.photo.tags) for u in uploads] == [
         *[("ana", ("andes", "ríomaipo"))] * 3,
         ("Bo", ("editedlater",)),

@@ -19,7 +19,7 @@ from placegraph.state.graph.standing import is_current
 from placegraph.state.photos.expiry import expire
 from placegraph.state.photos.horizon import IDLE_DAYS
 from placegraph.state.photos.user_data import ban_user, read_user
-from placegraph.state.photos.writer import Writer
+from placegraph.state.photos.writer import Batch, Writer
 from placegraph.state.reader import GraphReader
 from placegraph.state.store import Store
 from support.events import delete, erase, from_file, upload
@@ -154,6 +154,20 @@ def test_a_hidden_photo_expires_too_and_a_timeless_one_goes_by_its_event(store):
     assert (read_user(store, "ana")[0], len(live_records(store))) == ([], 1)
     settle(store, today=START + 16)
     assert live_records(store) == {}
+
+
+def test_a_writer_hears_of_a_new_horizon_and_still_answers_an_upload_from_beyond_it(store):
+    writer, sent = Writer(store), []
+    store.change_thresholds({"retention_days": 10})
+    expire(store, START)
+    assert write(store, taken(START - 5, "ana", 1), writer=writer) == {"uploaded": 1}
+    expire(store, START + 6)
+    old = taken(START - 5, "ana", 2, sent=START + 6)
+    batch = Batch([old])
+    batch.answers_topic, batch.send_answers = "answers", sent.extend
+    writer.write(batch)
+    assert (batch.total_outcomes(), live_records(store)) == ({"expired": 1}, {})
+    assert sent[-1].photo == old.photo
 
 
 def test_it_is_not_settled_until_a_new_window_is_swept(store):

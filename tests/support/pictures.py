@@ -24,9 +24,10 @@ def opened(data):
 
 
 def with_position(data, lat, lon):
-    """As a JPEG with this position, north and east, in its EXIF."""
+    """As a JPEG with this position, north and east, and a date in March, in its EXIF."""
     exif = Image.Exif()
     exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (lat, 0.0, 0.0), 3: "E", 4: (lon, 0.0, 0.0)}
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: "2020:03:14 12:00:00"}
     return encoded(opened(data).convert("RGB"), "JPEG", exif=exif.tobytes(), quality=95)
 
 

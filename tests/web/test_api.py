@@ -2,6 +2,7 @@ import json
 import select
 import socket
 from contextlib import ExitStack
+from datetime import date
 
 import httpx
 
@@ -9,6 +10,7 @@ from placegraph.cli.commands.reading.serve import _listen
 from placegraph.cli.sample import Sample
 from placegraph.inference.images.policy import MAX_IMAGE_BYTES
 from support.pictures import photo, with_position
+from support.towns import on
 
 
 def client(url, **options):
@@ -36,6 +38,8 @@ def test_concepts_search_and_near(serve):
         "near?lat=nan&lon=0": 422,
         "recognize?lat=1": 422,
         "recognize": 422,
+        "near?lat=1&lon=1&month=13": 422,
+        "recognize?lat=1&lon=1&month=3&date=2024-03-01": 422,
         "recognize?category=1&signature=00": 422,
         "recognize?category=1000": 422,
     }.items():
@@ -43,6 +47,18 @@ def test_concepts_search_and_near(serve):
 
     assert "/api/near" in api.get(f"{url}openapi.json").json()["paths"]
     assert "https://" not in api.get(f"{url}docs").text
+
+
+def test_a_date_or_a_photos_own_says_what_is_in_season(serve, publish, triton_server):
+    springs = [date(year, 3, 9) for year in (2022, 2023)]
+    publish(*(row for day in springs for row in on(day, range(40), ["daffodil"])))
+    api = client(serve("--triton-url", triton_server.address))
+    assert api.get("concepts/daffodil").json()["months"] == [3]
+    assert tags(api.get("near?lat=45&lon=7&date=2024-03-20")) == ["daffodil"]
+    assert tags(api.get("near?lat=45&lon=7&month=10")) == []
+    in_march = with_position(photo(), 45, 7)
+    assert api.post("recognize", content=in_march).json()["month"] == 3
+    assert api.post("recognize?date=2024-10-01", content=in_march).json()["month"] == 10
 
 
 def test_recognition_from_each_kind_of_input(serve, triton_server):
@@ -57,7 +73,7 @@ def test_recognition_from_each_kind_of_input(serve, triton_server):
     assert (found["here"], found["description"]) == (["caffègreco"], "Caffè Greco")
     assert (best["label"], best["representative"]) == ("Caffè Greco", "coffee")
     assert best["distance_m"] < 200 < 1000 * min(best["visual"], best["probability"])
-    again = {name: found[name] for name in ("lat", "lon", "signature")}
+    again = {name: found[name] for name in ("lat", "lon", "signature", "month")}
     assert api.get("recognize", params=again | {"category": found["categories"]}).json() == found
     elsewhere = api.post("recognize?lat=33.7361&lon=132.4822", content=in_rome)
     assert elsewhere.json()["here"] == ["aoshima"]

@@ -59,6 +59,7 @@ function recognize(position) {
       ...(lat === null ? [] : [["lat", lat], ["lon", lon]]),
       ...(first?.categories ?? []).map((category) => ["category", category]),
       ...(first ? [["signature", first.signature]] : []),
+      ...(first?.month ? [["month", first.month]] : []),
     ];
     const found = await call("recognize", query);
     return { content: panels.recognition(found, shown), position: lat === null ? null : [lat, lon] };
