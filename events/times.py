@@ -11,7 +11,19 @@ _FIRST_DAY, _LAST_DAY = day_of(date(1990, 1, 1)), day_of(date(2200, 1, 1))
 _UNSET_CLOCK = day_of(date(2000, 1, 1))
 _LEAST_MILLISECONDS = 10**11
 _UNIX = re.compile(r"\d{9,}(\.\d+)?")
-_LOOSE = re.compile(r"(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)(?:[ T](\d\d?)(:.*?))?(?: UTC)?")
+_NAMES = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"
+_MONTHS = {name: str(number) for number, name in enumerate(_NAMES.split(), 1)}
+_Y, _M, _D, _NAME = r"(?P<y>\d{4})", r"(?P<m>\d\d?)", r"(?P<d>\d\d?)", r"(?P<m>[A-Z]{3,9})"
+_DATES = [
+    re.compile(day + r"(?:,?[ T](?P<h>\d\d?)(?P<rest>:.*?))?(?: UTC)?")
+    for day in (
+        f"{_Y}[-:/.]{_M}[-:/.]{_D}",
+        rf"{_D}\.{_M}\.{_Y}",
+        f"{_D}[- ]{_NAME}[- ]{_Y}",
+        f"{_NAME} {_D},? {_Y}",
+    )
+]
+"""With slashes and the year last, day and month could be either way round."""
 _SECONDS_A_DEGREE = 240
 
 
@@ -73,9 +85,12 @@ def _read(value: object) -> datetime | None:
 
 
 def _from_loose_text(text: str) -> datetime | None:
-    """The year comes first, as in EXIF. Otherwise day and month could be either way round."""
-    parts = _LOOSE.fullmatch(text)
-    return parts and _from_text("{}-{:0>2}-{:0>2}T{:0>2}{}".format(*parts.groups("")))
+    for pattern in _DATES:
+        if parts := pattern.fullmatch(text):
+            fields = parts.groupdict("")
+            fields["m"] = _MONTHS.get(fields["m"][:3], fields["m"])
+            return _from_text("{y}-{m:0>2}-{d:0>2}T{h:0>2}{rest}".format_map(fields))
+    return None
 
 
 def _from_text(text: str) -> datetime | None:
