@@ -17,7 +17,9 @@ def describe(tag: str, concepts: Mapping[str, Concept]) -> str:
         is_vowel = concept.kind[0] in "aeio"
         text += f", {'an' if is_vowel else 'a'} {concept.kind}"
     if concept.within:
-        around = ", ".join(_fullest_label(other, concepts) for other in concept.within)
+        first, *rest = concept.within
+        shown = [first, *(other for other in rest if concepts[other].kind != "region")]
+        around = ", ".join(_fullest_label(other, concepts) for other in shown)
         text += f"{'' if concept.kind else ','} in {around}"
     return text
 

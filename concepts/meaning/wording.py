@@ -56,6 +56,9 @@ def wording_of(tag: str, usage: Usage) -> Wording:
             o for o, users in usage.companions.items() if o in tag and users >= LEAST_SPELLERS
         )
         words = split(tag, languages, frozenset(other for other in inside if len(other) > 3))
+        name, code = tag[:-2], tag[-2:]
+        if min(usage.companions.get(part, 0) for part in (name, code)) >= LEAST_SPELLERS:
+            words = (*split(name, languages), code)
     return _wording(tag, words, languages)
 
 
