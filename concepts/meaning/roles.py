@@ -11,7 +11,15 @@ from math import inf
 
 from ..graph import Role
 from ..words.apparatus import is_app
-from ..words.lexicon import ENGLISH, fold, is_demonym, is_ordinary, is_proper, singular
+from ..words.lexicon import (
+    ENGLISH,
+    fold,
+    foreign_language,
+    is_demonym,
+    is_ordinary,
+    is_proper,
+    singular,
+)
 from ..words.terms import ARTICLES, LINKING_WORDS, LIVING_THINGS, NEVER_ALONE, QUARTERS
 from .entry import Entries, Entry
 from .territories import as_in_an_address, is_a_quarter
@@ -125,7 +133,8 @@ def _reach_of_a_name(entry: Entry) -> tuple[str, float]:
     if not wording.is_ordinary:
         if wording.is_proper:
             return "it holds a proper noun", inf
-        is_wide = entry.concept.geospatial and wording.fame >= _RARE_WORD
+        is_known = wording.fame >= _RARE_WORD or foreign_language(entry.tag)
+        is_wide = entry.concept.geospatial and is_known
         return "it is no ordinary word", _REGION_KM if is_wide else _DISTRICT_KM
     if len(wording.words) == 1:
         slack_km = 15 if wording.is_famous else 2

@@ -13,6 +13,7 @@ from ..words.lexicon import (
     Languages,
     fold,
     frequency,
+    is_a_name_abroad,
     is_ordinary,
     languages_of,
     may_be_proper,
@@ -75,7 +76,7 @@ def _wording(tag: str, words: Words, languages: Languages) -> Wording:
         term=term,
         core=tuple(singular(word, languages) for word in rest if word not in LINKING_WORDS),
         is_ordinary=all(is_ordinary(word, languages) for word in content),
-        is_proper=any(may_be_proper(word, languages) for word in content),
+        is_proper=any(may_be_proper(word, languages) for word in content) or is_a_name_abroad(tag),
         fame=min(frequency(word, languages) for word in content),
         apparatus=apparatus(tag),
     )

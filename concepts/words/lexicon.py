@@ -19,6 +19,8 @@ FAMOUS = 3.8
 
 _COMMON, _RAREST = 3.0, 1.3
 _FOREIGN_BY = 0.8
+_LOSE_CAPITALS = ("it", "pt")
+"""Their dictionaries hold many proper nouns as ordinary words."""
 _LOCAL_SHARE = 0.07
 _CACHED_WORDS = 1 << 17
 
@@ -134,7 +136,19 @@ def is_ordinary(word: str, languages: Languages) -> bool:
     if lemma(word, ENGLISH):
         return True
     is_known_abroad = frequencies(ENGLISH).get(word, 0) >= FAMOUS and is_proper(word, ENGLISH)
+    if not is_known_abroad and len(languages) > 1 and _is_only_proper(word, "es"):
+        languages = tuple(one for one in languages if one not in _LOSE_CAPITALS)
     return not is_known_abroad and any(lemma(word, language) for language in languages)
+
+
+def _is_only_proper(word: str, language: str) -> bool:
+    return is_proper(word, language) and not lemma(word, language)
+
+
+def is_a_name_abroad(word: str) -> bool:
+    """As `italie`, among English tags. These two dictionaries keep their capitals for names."""
+    is_foreign = foreign_language(word) and not lemma(word, ENGLISH)
+    return bool(is_foreign) and any(_is_only_proper(word, one) for one in ("es", "nl"))
 
 
 @lru_cache(maxsize=_CACHED_WORDS)

@@ -161,5 +161,8 @@ def test_world(shared):
     graph = graph_of(parse_rows(read_rows(shared / "world" / "classified.jsonl")))
     assert_meanings_agree(graph.concepts)
     assert describe("sanfrancisco", graph.concepts) == "San Francisco, a city in California, USA"
-    assert graph.concepts["deutschland"].same_as == "germany"
+    leaders = [
+        graph.concepts[tag].same_as for tag in ("deutschland", "schweiz", "italie", "brasil")
+    ]
+    assert leaders == ["germany", "switzerland", "italy", "brazil"]
     assert {("arizona", "desert"), ("switzerland", "mountain")} <= set(graph.edges)
