@@ -39,5 +39,7 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
 
 
 def distinct(columns: Sequence[Ints]) -> list[Ints]:
-    """SELECT DISTINCT columns ORDER BY columns."""
-    return sum_by(columns, np.ones(len(columns[0]), np.int64))[0]
+    """SELECT DISTINCT columns ORDER BY columns, for numbers from 0 that fit one key together."""
+    shape = [int(column.max(initial=0)) + 1 for column in columns]
+    keys = np.sort(np.ravel_multi_index(tuple(columns), shape))
+    return list(np.unravel_index(keys[np.diff(keys, prepend=-1) != 0], shape))

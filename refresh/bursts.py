@@ -12,6 +12,8 @@ from ..concepts.time.stems import Stems
 from .passes import Passes
 
 _STEPS_A_CHECK = 50
+_SEARCH_SHARE = 3
+"""Bursts are news, so they get more of a round than meanings do."""
 
 
 class Bursts:
@@ -31,7 +33,7 @@ class Bursts:
     def update(self, blocked: Blocklist, seconds: float) -> None:
         """A blocked tag does not wait for a pass."""
         self._searching.is_due |= bool(self._tables.timeline.changed)
-        self._searching.work(seconds)
+        self._searching.work(_SEARCH_SHARE * seconds)
         if blocked.entries != self._blocked.entries:
             self._blocked, self._joining.is_due, seconds = blocked, True, math.inf
         self._joining.work(seconds / 2)

@@ -102,7 +102,7 @@ def find_peaks(uses: Uses, stems: Stems, anchors: range) -> list[Peak]:
         return []
     numbers = stems.of(uses.tag)
     traffic = _Traffic(uses, numbers)
-    (keys,) = distinct([traffic.keys])
+    keys = traffic.keys[np.diff(traffic.keys, prepend=-1) != 0]
     keys = keys[_between(traffic.keys, keys, keys + _WINDOW_DAYS[-1] - 1) >= LEAST_USERS]
     if not len(keys):
         return []
