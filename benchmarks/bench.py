@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import passability.quality
 import recognizing.quality
 import recognizing.speed
 from meaning import quality
@@ -29,6 +30,7 @@ PARTS = {
     "tagging": tagging.run,
     "landmarks": landmarks.run,
     "entropy": entropy.run,
+    "roads": passability.quality.run,
 }
 GENERATED = {"year", "planted", "queries", "shards", "heavy-user", "image-memory", "first-run"}
 

@@ -1,0 +1,1 @@
+"""Which roads can be passed in a flood, from uploads. See docs/roads.md."""

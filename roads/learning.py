@@ -1,0 +1,56 @@
+"""Fitting the paper's SVMs to labelled photos."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL.Image import Image
+from sklearn.svm import SVC
+
+from ..concepts.errors import PlacegraphError
+from .learnt import Learnt, Method, Svm
+from .photos.networks import ENCODER, Networks, Vectors
+
+_COST = 5.0
+_CLASSES = {None: "no evidence", True: "a passable road", False: "a road that is not passable"}
+
+
+class Sample(NamedTuple):
+    passable: bool | None
+    photo: Vectors
+    cars: Vectors | None
+
+
+def require_every_class(labels: Collection[bool | None]) -> None:
+    if absent := [name for label, name in _CLASSES.items() if label not in labels]:
+        raise PlacegraphError(
+            f"No photo is labelled as showing {' or '.join(absent)}. Learning needs all three "
+            "kinds: `evidence` false, `passable` true and `passable` false."
+        )
+
+
+def sample_of(networks: Networks, picture: Image, passable: bool | None, method: Method) -> Sample:
+    needs_cars = method is Method.CROPS and passable is not None
+    cars = networks.embed_cars(picture) if needs_cars else None
+    return Sample(passable, networks.embed(picture), cars)
+
+
+def learn(samples: Sequence[Sample], method: Method) -> Learnt:
+    require_every_class({one.passable for one in samples})
+    evidence = [(one.photo, one.passable is not None) for one in samples]
+    passable = [(one.photo, one.passable) for one in samples if one.passable is not None]
+    cars = [(one.cars, bool(one.passable)) for one in samples if one.cars is not None]
+    if method is Method.CROPS and len({label for _, label in cars}) < 2:
+        raise PlacegraphError(
+            "--method crops needs a whole car on a passable road, and one on a road that is not. "
+            f"The detector found cars in {len(cars)} of the photos with evidence."
+        )
+    of_cars = _fit(cars) if method is Method.CROPS else None
+    return Learnt(ENCODER, method, _fit(evidence), _fit(passable), of_cars)
+
+
+def _fit(rows: Sequence[tuple[Vectors, bool]]) -> Svm:
+    """Both classes weigh the same, since their shares in the labels say little about a flood."""
+    features, labels = zip(*rows, strict=True)
+    svm = SVC(kernel="linear", C=_COST, class_weight="balanced").fit(np.stack(features), labels)
+    return Svm(svm.coef_[0].astype("<f4").tobytes(), float(svm.intercept_[0]))

@@ -1,0 +1,1 @@
+"""What a photo shows of a road."""

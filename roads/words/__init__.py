@@ -1,0 +1,1 @@
+"""What tags and text say of floods and roads."""
