@@ -58,6 +58,8 @@ class Group(Enum):
     METRICS = auto()
     LEARNING = auto()
     SUGGESTIONS = auto()
+    ROADS = auto()
+    FLOODS = auto()
 
 
 def _setting(group: Group, text: str, default: Any = None, **attributes: Any) -> Any:
@@ -180,6 +182,26 @@ class Settings:
         "What neighbours are found by: the classifier's embedding, or colour and texture.",
         "embedding",
         type=click.Choice(["embedding", "paper"]),
+    )
+
+    roads: bool = _setting(
+        Group.ROADS,
+        "Report on roads in floods. Each report shows where one upload was taken.",
+        False,
+        is_flag=True,
+    )
+    flood_tag: tuple[str, ...] = _setting(
+        Group.FLOODS,
+        "With --roads, a tag whose uploads are judged even outside a flood burst. Repeatable.",
+        (),
+        multiple=True,
+        type=Items(),
+    )
+    roads_hours: float = _setting(
+        Group.FLOODS,
+        "Hours from a photo's time until its road report expires.",
+        24,
+        type=click.FloatRange(0, 1_000_000, min_open=True),
     )
 
     watch_tag: tuple[str, ...] = _setting(

@@ -67,6 +67,10 @@ BURST_USERS = Gauge(
     "placegraph_burst_users", "The users of those with a --watch-tag (refresher only).", ["tag"]
 )
 EXAMPLES = Gauge("placegraph_examples", "Example photos kept for suggestions (refresher only).")
+ROADS_JUDGED = Counter(
+    "placegraph_roads_judged", "Uploads in floods, by the status of their report.", ["status"]
+)
+ROADS_WAITING = Gauge("placegraph_roads_waiting", "Uploads that this worker has yet to judge.")
 PHOTOS = Gauge("placegraph_photos", "Live photos in the published graph.")
 GRAPH_VERSION = Gauge("placegraph_graph_version", "Number of the published version.")
 LAST_PUBLISH = Gauge("placegraph_last_publish_timestamp_seconds", "When it was published.")

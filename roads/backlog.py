@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..state.keys import PhotoKey, UserKey
@@ -40,14 +41,17 @@ class Backlog:
                 self._users[user][photo_id] = image
                 self._room -= len(image.data)
 
-    def pop(self) -> tuple[PhotoKey, Fetched | None] | None:
+    def pop(self, may_start: Callable[[PhotoKey], bool]) -> tuple[PhotoKey, Fetched | None] | None:
+        """A user whose next upload may not start is passed over."""
         with self._lock:
-            if not self._users:
+            nexts = ((user, next(reversed(theirs))) for user, theirs in self._users.items())
+            if (key := next(filter(may_start, nexts), None)) is None:
                 return None
-            user, theirs = self._users.popitem(last=False)
-            photo_id, image = theirs.popitem()
+            user, photo_id = key
+            theirs = self._users.pop(user)
+            image = theirs.pop(photo_id)
             if theirs:
                 self._users[user] = theirs
             self._uploads -= 1
             self._room += len(image.data) if image else 0
-            return (user, photo_id), image
+            return key, image

@@ -1,6 +1,6 @@
 """An operator's labels: JSON Lines of {"image", "evidence", "passable"}."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -11,9 +11,11 @@ from ..concepts.errors import PlacegraphError
 from ..concepts.events import Image
 from ..files.row import Unreadable, name_of
 from ..files.source import READ_ERRORS, as_bytes, as_text, decompressed, lines_of, open_raw
+from ..inference.images.fetch import is_url
 from ..streams.ingest import beside
 
 _LOOKS_LIKE = '{"image": "photos/1.jpg", "evidence": true, "passable": false}'
+_LABELS = {None: "`evidence` false", True: "`passable` true", False: "`passable` false"}
 
 
 class _Line(Struct):
@@ -43,6 +45,22 @@ def read_index(path: Path) -> list[Labelled]:
     if not found:
         raise PlacegraphError(f"{name_of(path)} is empty. Each line should be like {_LOOKS_LIKE}")
     return list(found.values())
+
+
+def check_index(rows: Sequence[Labelled]) -> None:
+    """For what can be found out before any photo is read, which takes minutes."""
+    labels = {row.passable for row in rows}
+    if absent := [words for label, words in _LABELS.items() if label not in labels]:
+        raise PlacegraphError(
+            f"No photo has {' or '.join(absent)}. Learning needs all three kinds of photo: "
+            "passable, not passable, and no evidence."
+        )
+    files = (row for row in rows if not is_url(row.image.reference))
+    if missing := [row for row in files if not Path(row.image.reference).is_file()]:
+        raise PlacegraphError(
+            f"{missing[0].where}: there is no file {missing[0].image.reference!r}. A relative path "
+            f"starts at the index's folder. Missing in all: {len(missing):,} of {len(rows):,}."
+        )
 
 
 def _rows(path: Path) -> Iterator[Labelled]:

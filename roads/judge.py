@@ -87,7 +87,7 @@ def _of_chance(of_passable: float, grounds: str) -> Verdict:
 
 
 def _together(seen: Verdict | None, said: Verdict | None) -> Verdict:
-    """A clear photo may be of a road that is shut further on, so stated words are never outvoted."""
+    """A road that looks clear may be shut further on, so stated words are never outvoted."""
     if said and not (seen and seen.evidence):
         return replace(said, is_of_flood=True)
     if not (seen and said and said.is_sure):

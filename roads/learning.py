@@ -1,6 +1,6 @@
 """Fitting the paper's SVMs to labelled photos."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,21 +12,12 @@ from .learnt import Learnt, Method, Svm
 from .photos.networks import ENCODER, Networks, Vectors
 
 _COST = 5.0
-_CLASSES = {None: "no evidence", True: "a passable road", False: "a road that is not passable"}
 
 
 class Sample(NamedTuple):
     passable: bool | None
     photo: Vectors
     cars: Vectors | None
-
-
-def require_every_class(labels: Collection[bool | None]) -> None:
-    if absent := [name for label, name in _CLASSES.items() if label not in labels]:
-        raise PlacegraphError(
-            f"No photo is labelled as showing {' or '.join(absent)}. Learning needs all three "
-            "kinds: `evidence` false, `passable` true and `passable` false."
-        )
 
 
 def sample_of(networks: Networks, picture: Image, passable: bool | None, method: Method) -> Sample:
@@ -36,7 +27,7 @@ def sample_of(networks: Networks, picture: Image, passable: bool | None, method:
 
 
 def learn(samples: Sequence[Sample], method: Method) -> Learnt:
-    require_every_class({one.passable for one in samples})
+    """The samples have all three labels."""
     evidence = [(one.photo, one.passable is not None) for one in samples]
     passable = [(one.photo, one.passable) for one in samples if one.passable is not None]
     cars = [(one.cars, bool(one.passable)) for one in samples if one.cars is not None]

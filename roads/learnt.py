@@ -3,7 +3,6 @@
 They are one of the store's facts, so every worker finds them, and the ledger keeps a copy.
 """
 
-import hashlib
 from enum import StrEnum
 
 import msgspec
@@ -41,11 +40,6 @@ class Learnt(Struct, frozen=True):
     evidence: Svm
     passable: Svm
     cars: Svm | None = None
-
-
-def name_of(learnt: Learnt | None) -> str:
-    """It changes whenever the answers may."""
-    return hashlib.sha256(msgspec.json.encode(learnt)).hexdigest()[:8]
 
 
 def read_learnt(facts: Facts) -> Learnt | None:

@@ -24,5 +24,13 @@ class Verdict(Struct, frozen=True, array_like=True):
         return self.probability >= LEAST_SURE
 
     @property
+    def guess(self) -> str:
+        return {None: "no evidence", True: "passable", False: "not passable"}[self.passable]
+
+    @property
+    def status(self) -> str:
+        return self.guess if self.is_sure else "unsure"
+
+    @property
     def reason(self) -> str:
         return self.grounds if self.is_sure else f"unsure: {self.grounds}"

@@ -38,6 +38,7 @@ class Ingest:
         waiter: OutageWaiter,
         on_reject: OnReject,
         as_of: int | None = None,
+        keeps_text: bool = False,
     ) -> None:
         """`on_reject` also hears of each removal that cannot apply for want of a date."""
         self.outcomes: Counter[Outcome] = Counter()
@@ -45,7 +46,7 @@ class Ingest:
         self.rejected = 0
         self.on_batch: Callable[[], None] = lambda: None
         self._store, self._images, self._waiter = images.store, images, waiter
-        self._writing = WritingStage(self._store, waiter)
+        self._writing = WritingStage(self._store, waiter, keeps_text)
         self.timeless = 0
         self._has_read_all = False
         self._on_reject = on_reject

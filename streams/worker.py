@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import tempfile
+from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from typing import cast
+from typing import Protocol, cast
 
 from ..concepts.errors import Outage, first_error_alone
 from ..monitor import metrics
@@ -19,7 +20,9 @@ from ..refresh.refresher import Pace
 from ..state.photos.expiry import expire
 from ..state.photos.ingested import lost_rows
 from ..state.photos.lanes import Lane
-from ..state.store import NoStore
+from ..state.photos.order import Outcome
+from ..state.photos.writer import Batch
+from ..state.store import NoStore, Store
 from .agent import UploadsAgent
 from .images.stage import ImageStage
 from .kafka.answers import Answers
@@ -41,6 +44,26 @@ Duty = Callable[[Callable[[], bool]], Coroutine[None, None, None]]
 log = logging.getLogger(__name__)
 
 
+class Reporting(Protocol):
+    """An optional feature that reads uploads' text, and that runs in a worker of any role."""
+
+    def notice(self, batch: Batch) -> None:
+        """The batch is written. It must not block."""
+
+    async def keep_reporting(self, is_leading: Callable[[], bool]) -> None: ...
+
+
+class _ReportedWriting(WritingStage):
+    def __init__(self, store: Store, waiter: OutageWaiter, reporting: Reporting) -> None:
+        super().__init__(store, waiter, keeps_text=True)
+        self._reporting = reporting
+
+    async def apply(self, batch: Batch) -> Counter[Outcome]:
+        outcomes = await super().apply(batch)
+        self._reporting.notice(batch)
+        return outcomes
+
+
 class Worker:
     def __init__(
         self,
@@ -50,10 +73,16 @@ class Worker:
         health: Health,
         duties: Sequence[Duty] = (),
         watched_tags: Sequence[str] = (),
+        reporting: Reporting | None = None,
     ) -> None:
         """It does the activities that its health is judged by."""
         self._store, self._images = images.store, images
-        self._writing = WritingStage(self._store, waiter)
+        self._reporting = reporting
+        self._writing = (
+            _ReportedWriting(self._store, waiter, reporting)
+            if reporting
+            else WritingStage(self._store, waiter)
+        )
         self._kafka = kafka
         self._answers = Answers(kafka, self._store)
         self._waiter = waiter
@@ -73,6 +102,8 @@ class Worker:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._watch("Redis", self._check_redis))
                 tasks.create_task(self._watch("Triton", self._images.pipeline.classifier.check))
+                if self._reporting:
+                    tasks.create_task(self._reporting.keep_reporting(self._is_leading))
                 if Activity.IMAGES in self._health.activities:
                     tasks.create_task(self._run_images())
                 if Activity.STREAM in self._health.activities:
@@ -109,7 +140,10 @@ class Worker:
                 tasks.create_task(self._repeat(agent.accuracy.refresh, REFRESH_SECONDS))
                 tasks.create_task(self._watch("Kafka", lambda: self._check_kafka(app)))
                 for duty in self._duties:
-                    tasks.create_task(duty(lambda: self._refresh_loop.is_leading))
+                    tasks.create_task(duty(self._is_leading))
+
+    def _is_leading(self) -> bool:
+        return self._refresh_loop.is_leading
 
     async def _resume(self) -> dict[int, int]:
         return await self._waiter.in_thread(resume_offsets, self._store, self._kafka)

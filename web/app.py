@@ -21,7 +21,7 @@ from ..state.graph.public import Version
 from ..state.reader import GraphReader
 from ..streams.images.pipeline import ImagePipeline
 from ..streams.images.queries import BadPhoto
-from . import api, recognizing
+from . import api, recognizing, roads
 from .assets import PAGE, package_folder, world_json
 from .live import LiveGraph
 from .uploads import Uploads
@@ -45,7 +45,11 @@ class Site:
 
 
 def make_app(
-    reader: GraphReader, open_pipeline: OpenPipeline, open_suggestions: OpenSuggestions, site: Site
+    reader: GraphReader,
+    open_pipeline: OpenPipeline,
+    open_suggestions: OpenSuggestions,
+    site: Site,
+    read_reports: roads.ReadReports | None = None,
 ) -> FastAPI:
     live = LiveGraph(reader)
 
@@ -86,8 +90,8 @@ def make_app(
         redoc_url=None,
     )
     app.state.live, app.state.site = live, site
-    app.state.uploads = Uploads()
-    for router in (recognizing.router, api.router):
+    app.state.uploads, app.state.read_reports = Uploads(), read_reports
+    for router in (recognizing.router, api.router, roads.router):
         app.include_router(router, dependencies=[Depends(_guard)])
     app.add_middleware(GZipMiddleware, minimum_size=8192, compresslevel=3)
     for kind in (Outage, PlacegraphError):

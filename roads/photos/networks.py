@@ -25,8 +25,8 @@ _LEAST_KEPT_SCORE = 0.5
 Vectors = NDArray[np.float32]
 """Of length one along the last axis."""
 
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
+transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
 
 
 def picture_of(data: bytes) -> Image | ImageFailure:

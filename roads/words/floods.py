@@ -10,7 +10,7 @@ _STEMS = """
     inundați inundad enchente alagamento hochwasser überschwemm ueberschwemm überflut sturzflut
     flutkatastrophe overstroming hoogwater wateroverlast översvämning oversvømmelse powódź powodz
     povodeň povodně povodne poplav árvíz tulva πλημμύρ πλημμυρ наводнен паводок повінь selfelaketi
-    selbaskını banjir lũlụt ngậplụt mafuriko فيضان سیلاب बाढ़ বন্যা น้ำท่วม 洪水 水害 水灾 水災 洪涝
+    banjir lũlụt ngậplụt mafuriko فيضان سیلاب बाढ़ বন্যা น้ำท่วม 洪水 水害 水灾 水災 洪涝
     淹水 冠水 浸水 홍수 침수
 """
 # These are parts of other words, as in #motleycrue and #bahamas. Only a year may follow.

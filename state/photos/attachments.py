@@ -4,6 +4,7 @@ Every writer removes a photo's attachments, of whatever kind, in the step that d
 it, or that changes its image, tags or categories. So none outlives what it was made from.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 
 from ..keys import PhotoKey, member_photo, photo_member
@@ -35,14 +36,19 @@ class Attachments:
         """Give it a state, even while it is empty."""
         self._call("hsetnx", self._store.shards[0].keys.attachments, self._kind, new_token())
 
-    def put(self, photo: StoredPhoto, value: bytes) -> bool:
-        """Returns False, and keeps nothing, if the photo has changed since it was read."""
+    def put(self, photo: StoredPhoto, value: bytes, seconds: float | None = None) -> bool:
+        """Returns False, and keeps nothing, if the photo has changed since it was read.
+
+        With `seconds`, Redis drops a shard's values once all of theirs are over, even if no
+        process is left to do that. The state does not change with it.
+        """
         user, photo_id = photo.key
         shard = self._store.shard_of(user)
         keys = [shard.keys.user_prefix + user, self._key(shard), shard.keys.attachments]
         field, member = PHOTO_FIELD_PREFIX + photo_id, photo_member(user, photo_id)
         arguments = field, photo.packed, member, value, self._kind, new_token()
-        return bool(self._store.connection.run("attach", keys, *arguments))
+        lifetime = [] if seconds is None else [max(1, math.ceil(seconds))]
+        return bool(self._store.connection.run("attach", keys, *arguments, *lifetime))
 
     def get(self, key: PhotoKey) -> bytes | None:
         shard = self._store.shard_of(key[0])

@@ -131,6 +131,10 @@ class ImageStage:
             return self.read_inline is not None and not is_from_a_file
         return is_from_a_file or self._opens_stream_paths or is_url(record.image)
 
+    async def fetch(self, photo: StoredPhoto, share: Share) -> bytes | ImageFailure:
+        """Only its bytes, under the same rules. It need not be queued."""
+        return await self._fetch(Job(photo), share)
+
     def close(self) -> None:
         self._results.close()
 

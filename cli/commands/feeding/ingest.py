@@ -18,6 +18,7 @@ from ....streams.ingest import Ingest
 from ...changing import changed_store
 from ...images import attach_learner, opened_image_stage
 from ...output import Progress, note, plural, print_json
+from ...roads import attach_reporter, check_roads, report_reader
 from ...rows import (
     ROWS_A_BATCH,
     TIMELESS,
@@ -35,7 +36,14 @@ from ..running.status import describe_graph
 @with_as_of
 @json_flag
 @with_settings(
-    Group.MODEL, Group.IMAGES, Group.NEW_STORE, Group.THRESHOLDS, Group.LEARNING, Group.KAFKA
+    Group.MODEL,
+    Group.IMAGES,
+    Group.NEW_STORE,
+    Group.THRESHOLDS,
+    Group.LEARNING,
+    Group.ROADS,
+    Group.FLOODS,
+    Group.KAFKA,
 )
 def ingest(settings: Settings, files: Files, as_of: int | None, as_json: bool) -> None:
     """Apply files of events without Kafka, and publish the graph.
@@ -49,6 +57,7 @@ def ingest(settings: Settings, files: Files, as_of: int | None, as_json: bool) -
     placegraph ingest export.csv --column user=Fotograf --encoding cp1252
     placegraph ingest ~/Pictures --user ana --model timm/resnet50.a1_in1k
     """
+    check_roads(settings)
     with changed_store(settings, create=True) as store:
         summary = ingest_files(settings, store, files, as_of)
         status = read_status(store)
@@ -82,6 +91,9 @@ def ingest_files(
             if settings.suggest:
                 summary["examples"] = asyncio.run(_learn(settings, store, progress))
                 settle(store)  # learning may be the first use of the model, which a version names
+            if settings.roads:
+                progress.update("Judging the uploads in floods")
+                summary["road_reports"] = asyncio.run(_report_roads(settings, store))
     except (KeyboardInterrupt, PlacegraphError):
         note("Stopped. Rows applied so far are kept: run it again to finish and publish.")
         raise
@@ -104,7 +116,8 @@ async def _apply(
     waiter = OutageWaiter(COMMAND_OUTAGE_SECONDS)
     async with opened_image_stage(settings, store, waiter, for_ingest=True) as stage:
         attach_learner(settings, stage, waiter)
-        run = Ingest(stage, waiter, report_rejected, as_of)
+        attach_reporter(settings, stage, waiter)
+        run = Ingest(stage, waiter, report_rejected, as_of, keeps_text=settings.roads)
         run.on_batch, stage.on_result = show_progress, count_image
         await run.run(files.batches(ROWS_A_BATCH))
     outcomes = run.outcomes
@@ -128,6 +141,15 @@ async def _learn(settings: Settings, store: Store, progress: Progress) -> int:
         return await learner.learn()
 
 
+async def _report_roads(settings: Settings, store: Store) -> int:
+    waiter = OutageWaiter(COMMAND_OUTAGE_SECONDS)
+    async with opened_image_stage(settings, store, waiter, for_ingest=True) as stage:
+        reporter = attach_reporter(settings, stage, waiter)
+        assert reporter is not None
+        await reporter.catch_up()
+    return len(report_reader(store.connection, store.prefix)()["features"])
+
+
 def _print_summary(summary: dict[str, int]) -> None:
     click.echo(
         "{}: {applied:,} applied, {skipped:,} skipped (no position or no tags), "
@@ -147,3 +169,8 @@ def _print_summary(summary: dict[str, int]) -> None:
             click.echo(text.format(summary[key]))
     if "examples" in summary:
         click.echo(f"Example photos kept for suggestions: {summary['examples']:,}.")
+    if "road_reports" in summary:
+        click.echo(
+            f"Road reports, from uploads of the last --roads-hours: {summary['road_reports']:,}. "
+            "`placegraph roads reports` prints them."
+        )

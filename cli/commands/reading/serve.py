@@ -1,18 +1,20 @@
 import ipaddress
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from ....concepts.errors import PlacegraphError
+from ....state.connection import Connection
 from ....state.reader import GraphReader
 from ....streams.images.pipeline import ImagePipeline
 from ...extras import extra
 from ...images import opened_pipeline, suggestion_service
 from ...output import note
+from ...roads import report_reader
 from ...settings import Group, Settings, option, with_settings
 from ...stores import opened_store, store_url
 
@@ -30,7 +32,7 @@ PORT = 8080
     "tile_url", help="Map tiles, as https://HOST/{z}/{x}/{y}.png.  [default: built-in outlines]"
 )
 @option("tile_credit", help="The credit that the tiles' provider asks for.")
-@with_settings(Group.MODEL, Group.IMAGES, Group.SUGGESTIONS)
+@with_settings(Group.MODEL, Group.IMAGES, Group.SUGGESTIONS, Group.ROADS)
 def serve(
     settings: Settings,
     host: str | None,
@@ -41,7 +43,7 @@ def serve(
 ) -> None:
     """Serve the map page and the HTTP API, with its documentation at /docs.
 
-    A Redis user that can read the published graph is enough for all but /api/suggest.
+    A Redis user that can read the published graph is enough for all but /api/suggest and --roads.
 
     \b
     placegraph serve
@@ -54,6 +56,7 @@ def serve(
     with (
         _listen(host or "127.0.0.1", PORT if port is None else port, token) as listener,
         store_url(settings) as url,
+        closing(Connection(url)) if settings.roads else nullcontext() as connection,
     ):
         site = Site(token, tile_url, tile_credit)
         app = make_app(
@@ -61,6 +64,7 @@ def serve(
             partial(opened_pipeline, settings),
             partial(_opened_suggestions, settings),
             site,
+            report_reader(connection, settings.prefix) if connection else None,
         )
         address, number = listener.getsockname()[:2]
         note(f"The map is at http://{f'[{address}]' if ':' in address else address}:{number}/")

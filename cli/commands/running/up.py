@@ -18,6 +18,7 @@ from ...local.server import Server
 from ...local.worker import WorkerServer
 from ...output import Progress, note, print_table
 from ...redis_address import found_redis
+from ...roads import check_roads
 from ...settings import Settings, with_settings
 from ...stores import opened_store
 from .worker import WORKER_GROUPS
@@ -49,6 +50,7 @@ def up(settings: Settings, kafka_port: int) -> None:
     """
     with extra("worker"):
         import_module("faust")
+    check_roads(settings)
     with suppress(KeyboardInterrupt), settings.folder.claimed_by_up(), ExitStack() as stack:
         stack.callback(note, f"Stopped. The data stays in {settings.data_dir}.")
         services = _Services(settings, stack)

@@ -21,6 +21,7 @@ from ...extras import extra
 from ...images import attach_learner, opened_image_stage
 from ...local.server import free_port
 from ...redis_address import is_embedded
+from ...roads import attach_reporter, check_roads
 from ...settings import METRICS_PORT, Group, Settings, option, with_settings
 from ...stores import store_at, store_url
 
@@ -50,6 +51,7 @@ def worker(settings: Settings, role: str | None) -> None:
     placegraph worker --kafka kafka:9092 --redis-url redis://redis:6379 --triton-url triton:8001
     """
     activities = [activity for activity in Activity if role in (None, "all", activity)]
+    check_roads(settings)
     exit_code = 1
     try:
         with opened_brokers(settings) as kafka, store_url(settings, create=True) as url:
@@ -91,11 +93,12 @@ async def _work(settings: Settings, activities: list[Activity], kafka: "Brokers"
             async with opened_image_stage(settings, store, waiter) as images:
                 learner = attach_learner(settings, images, waiter)
                 duties: list[Duty] = [learner.keep_learning] if learner else []
+                reporter = await asyncio.to_thread(attach_reporter, settings, images, waiter, 1)
                 async with AsyncExitStack() as leaving:
                     if await asyncio.to_thread(is_embedded, settings):
                         duties.append(partial(keep_purging, store))
                         leaving.push_async_callback(try_to_purge, store)
-                    await Worker(images, kafka, waiter, health, duties, watched).run()
+                    await Worker(images, kafka, waiter, health, duties, watched, reporter).run()
 
 
 def metrics_port(settings: Settings) -> int:
