@@ -15,10 +15,10 @@ from .photos.scenes import Scenes
 from .verdict import Verdict
 from .words.rules import judge_words
 
-# Log-odds for each unit of a margin, fitted on the benchmark's tuning half.
+# Log-odds for each unit of a margin, fitted on the benchmark's tuning half. That of an SVM alone
+# is a guess, and moves no answer.
 _PHRASES_ALONE, _SVM_ALONE = 1.9, 2.4
 _PHRASES_BESIDE_SVM, _SVM_BESIDE_PHRASES = 1.1, 1.7
-_BOX_RULE_IS_RIGHT = 0.65
 
 _NOTHING_SAID = Verdict(None, 0.75, "there is no photo to judge, and no words about a road")
 
@@ -71,8 +71,8 @@ class Judge:
 
     def _by_objects(self, picture: Image) -> Verdict | None:
         """The filter that the paper's runs 3 and 4 put before the second stage."""
-        if self._method is Method.BOXES and (call := by_shapes(self._networks.detect(picture))):
-            return Verdict(call.passable, _BOX_RULE_IS_RIGHT, call.grounds)
+        if self._method is Method.BOXES:
+            return by_shapes(self._networks.detect(picture))
         svm = self._learnt.cars if self._learnt and self._method is Method.CROPS else None
         if svm and (cars := self._networks.embed_cars(picture)) is not None:
             chance = float(expit(_SVM_ALONE * svm.margin(cars)))

@@ -31,7 +31,9 @@ class Svm(Struct, frozen=True):
     bias: float
 
     def margin(self, features: NDArray[np.float32]) -> float:
-        return float(np.frombuffer(self.weights, "<f4") @ features) + self.bias
+        """It reads as many features as it has weights."""
+        weights = np.frombuffer(self.weights, "<f4")
+        return float(weights @ features[: len(weights)]) + self.bias
 
 
 class Learnt(Struct, frozen=True):

@@ -1,12 +1,15 @@
 """How well roads are judged. Phrases, rules and constants were chosen on the tuning parts only."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from PIL.Image import Image
 from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedGroupKFold
@@ -55,6 +58,13 @@ def run(data: Path) -> None:
     for name, theirs in answers.items():
         held_out = [(photo, verdict) for photo, verdict in theirs if photo.is_held_out]
         print(f"  {name:14} all {_scores_of(theirs)}   held-out half {_scores_of(held_out)}")
+    roads = _in_folds(photos, partial(trained, is_told_of_roads=True), Method.DEFAULT)
+    roads = [(photo, verdict) for photo, verdict in roads if photo.passable is not None]
+    for part, some in (("all", roads), ("held out", [r for r in roads if r[0].is_held_out])):
+        score = f1_score(
+            *zip(*((p.passable, v.passable) for p, v in some), strict=True), average="macro"
+        )
+        print(f"The default's second stage alone, {part}: {score:.3f}")
     for name in ("no training", "default"):
         _print_sureness(name, [pair for pair in answers[name] if pair[0].is_held_out])
     _print_other_source(photos, trained, untrained)
@@ -64,12 +74,19 @@ def run(data: Path) -> None:
     _print_speed(photos[::20])
 
 
-Trainer = Callable[[Iterable[Photo], Method], Judge]
+Trainer = Callable[..., Judge]
 
 
 def _trainer(networks: Networks, photos: Sequence[Photo]) -> Trainer:
     samples = {id(p): sample_of(networks, p.picture, p.passable, Method.CROPS) for p in photos}
-    return lambda some, method: Judge(networks, learn([samples[id(p)] for p in some], method))
+
+    def trained(some: Iterable[Photo], method: Method, is_told_of_roads: bool = False) -> Judge:
+        learnt = learn([samples[id(photo)] for photo in some], method)
+        if is_told_of_roads:
+            learnt = replace(learnt, evidence=replace(learnt.evidence, bias=math.inf))
+        return Judge(networks, learnt)
+
+    return trained
 
 
 def _rows(path: Path) -> list[dict]:

@@ -19,11 +19,14 @@ from .boxes import Box, usable
 ENCODER = "google/siglip-base-patch16-224"
 DETECTOR = "facebook/detr-resnet-50"
 
+SCENE = 768
+"""So many of a photo's features, the first, compare with those of a phrase."""
+
 _DETECTOR_SIDE = 480  # the least that DETR was trained on, and far quicker than its usual 800
 _LEAST_KEPT_SCORE = 0.5
+_EARLIER_LAYER = 10  # of 12
 
 Vectors = NDArray[np.float32]
-"""Of length one along the last axis."""
 
 transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
 transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -41,14 +44,20 @@ class Networks:
 
     @torch.inference_mode()
     def embed(self, picture: Image) -> Vectors:
-        """Shape (768,). One at a time, so that an answer never depends on other photos."""
+        """Shape (2 x SCENE,): the network's output, then the mean of an earlier layer.
+
+        That one keeps more of the details, and stands in for the paper's second network.
+        """
         prepare, network = self._encoder
         pixels = prepare(picture, return_tensors="pt")
-        return _unit(self._run(network, pixels.to(network.dtype)).pooler_output[0])
+        found = self._run(network, {**pixels.to(network.dtype), "output_hidden_states": True})
+        patches = found.hidden_states[_EARLIER_LAYER][0].float()
+        details = torch.nn.functional.layer_norm(patches, patches.shape[1:]).mean(dim=0)
+        return np.concatenate([_unit(found.pooler_output[0]), _unit(details)])
 
     @torch.inference_mode()
     def embed_phrases(self, phrases: Sequence[str]) -> Vectors:
-        """Shape (phrases, 768). This half of the network is not kept."""
+        """Shape (phrases, SCENE). This half of the network is not kept."""
         tokenize, network = _load(ENCODER, "AutoTokenizer"), _load(ENCODER, "SiglipTextModel")
         tokens = tokenize(list(phrases), padding="max_length", max_length=64, return_tensors="pt")
         return _unit(self._run(network, {"input_ids": tokens.input_ids}).pooler_output)
@@ -75,7 +84,7 @@ class Networks:
             for car in usable(self.detect(picture), "car")
         ]
         vectors = [self.embed(crop) for crop in crops if min(crop.size) > 0]
-        return _unit(torch.from_numpy(np.mean(vectors, axis=0))) if vectors else None
+        return np.mean(vectors, axis=0) if vectors else None
 
     @cached_property
     def _encoder(self) -> tuple[Any, Any]:

@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 
 from ...machine.tools import cached
 from . import phrases
-from .networks import ENCODER, Networks, Vectors
+from .networks import ENCODER, SCENE, Networks, Vectors
 
 _KINDS = (
     phrases.BLOCKED_ROAD,
@@ -51,7 +51,7 @@ class Scenes:
         self._kinds = np.split(np.load(folder / "phrases.npy"), ends[:-1])
 
     def of(self, photo: Vectors) -> Scene:
-        each = [_SHARPNESS * kind @ photo for kind in self._kinds]
+        each = [_SHARPNESS * kind @ photo[:SCENE] for kind in self._kinds]
         blocked, shallow, clear, water, other = map(logsumexp, each)
         flooded, passable = np.logaddexp(blocked, shallow), np.logaddexp(shallow, clear)
         no_road = logsumexp([water, other, _SHARPNESS * _LIKE_NOTHING])

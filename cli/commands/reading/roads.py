@@ -184,8 +184,11 @@ def _picture_reader(
         data = runner.run(fetcher.fetch(image, Memory().share()))
         return data if isinstance(data, ImageFailure) else picture_of(data)
 
+    async def make_fetcher() -> Fetcher:  # it needs a running loop
+        return Fetcher(fetch_policy(settings, Path("/")))
+
     with asyncio.Runner() as runner:
-        fetcher = Fetcher(fetch_policy(settings, Path("/")))
+        fetcher = runner.run(make_fetcher())
         try:
             yield read
         finally:
