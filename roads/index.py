@@ -1,5 +1,6 @@
 """An operator's labels: JSON Lines of {"image", "evidence", "passable"}."""
 
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -10,7 +11,7 @@ from msgspec import Meta, Struct
 from ..concepts.errors import PlacegraphError
 from ..concepts.events import Image
 from ..files.row import Unreadable, name_of
-from ..files.source import READ_ERRORS, as_bytes, as_text, decompressed, lines_of, open_raw
+from ..files.source import READ_ERRORS, as_text, decompressed, lines_of, open_raw
 from ..inference.images.fetch import is_url
 from ..streams.ingest import beside
 
@@ -72,8 +73,12 @@ def _rows(path: Path) -> Iterator[Labelled]:
 
 def _row(path: Path, where: str, text: str) -> Labelled:
     try:
-        line = msgspec.json.decode(as_bytes(text), type=_Line, strict=False)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        fields = json.loads(text, parse_constant=lambda _: None)  # pandas has NaN for null
+        line = msgspec.convert(fields, _Line, strict=False)
+    except json.JSONDecodeError as error:
+        cause = f"not JSON at column {error.colno} ({error.msg})"
+        raise PlacegraphError(f"{where}: {cause}. Each line should be like {_LOOKS_LIKE}") from None
+    except (ValueError, RecursionError) as error:
         raise PlacegraphError(f"{where}: {error}. Each line should be like {_LOOKS_LIKE}") from None
     if line.evidence and line.passable is None:
         raise PlacegraphError(f"{where}: it has evidence, so `passable` must be true or false.")

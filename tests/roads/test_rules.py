@@ -99,7 +99,7 @@ def test_the_papers_rules_on_boxes(boxes, passable):
 LINES = [
     '{"image": "a.jpg", "evidence": true, "passable": true}',
     '{"image": "b.jpg", "evidence": true, "passable": false, "group": 7}',
-    '{"image": "c.jpg", "evidence": false, "passable": false}',
+    '{"image": "c.jpg", "evidence": false, "passable": NaN}',
 ]
 
 
