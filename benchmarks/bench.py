@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import happenings
 import passability.quality
 import recognizing.quality
 import recognizing.speed
@@ -27,12 +28,15 @@ PARTS = {
     "recognition": recognizing.quality.run,
     "one-spot": recognizing.quality.run_landmarks,
     "queries": recognizing.speed.run,
+    "time": happenings.run,
+    "retention": happenings.run_retention,
     "tagging": tagging.run,
     "landmarks": landmarks.run,
     "entropy": entropy.run,
     "roads": passability.quality.run,
 }
 GENERATED = {"year", "planted", "queries", "shards", "heavy-user", "image-memory", "first-run"}
+GENERATED |= {"retention"}
 
 parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")

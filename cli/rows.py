@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,11 @@ from .output import note, plural, printable
 from .settings import Items, option
 
 ROWS_A_BATCH = 5000
-TIMELESS = (
-    "With no time, and so in no burst or season: {:,}. That takes a believable `taken` or "
-    "`uploaded` with the year first, such as 2024-05-01 14:30."
-)
+LACKING = {
+    "misdated": "With a `taken` that cannot be read or believed: {:,}. Write it with the year "
+    "first, such as 2024-05-01 14:30.",
+    "timeless": "With no time, and so in no burst or season: {:,}. Give `taken` or `uploaded`.",
+}
 
 _PARAMETERS = [
     click.argument(
@@ -102,6 +103,12 @@ def check_user(_context: object, _parameter: object, user: str) -> str:
 
 def report_rejected(row: Row, error: InvalidEvent) -> None:
     note(printable(f"{row.where}: {error}"))
+
+
+def print_lacking(counts: Mapping[str, int]) -> None:
+    for what, text in LACKING.items():
+        if counts[what]:
+            click.echo(text.format(counts[what]))
 
 
 def describe_progress(files: Files, rows: int) -> str:

@@ -127,6 +127,8 @@ class Upload(Struct, frozen=True, gc=False):
     time: int = 0
     """The moment of its photo's `day`, in Unix seconds."""
     text: str = ""
+    is_misdated: bool = False
+    """It has a `taken` that cannot be read or believed."""
 
 
 class Delete(Struct, frozen=True, gc=False):

@@ -3,6 +3,7 @@
 import hashlib
 import time
 import unicodedata
+from collections.abc import Iterator
 from typing import TypeVar
 
 import msgspec
@@ -78,11 +79,13 @@ def parse_event(
     if header.op in (None, "upload"):
         body = _decode(_BODY, line)
         is_timed = is_dated or arrival.basis is Basis.STREAM  # a file's time of reading is no time
-        photo, when = _photo(body, top_categories, stamp.micros // 1_000_000, is_timed)
+        photo, when, is_misdated = _photo(body, top_categories, stamp.micros // 1_000_000, is_timed)
         photo_id = _identifier("id", header.id)
         text = one[:KEPT_TEXT_LENGTH] if isinstance(one := _leniently(body.text), str) else ""
         whole, rest = (photo, None) if photo.is_whole else (None, photo)
-        return Upload(user, photo_id, stamp, whole, _image(body), rest, when.time, text)
+        return Upload(
+            user, photo_id, stamp, whole, _image(body), rest, when.time, text, is_misdated
+        )
     if stamp.basis is Basis.SENT:  # only an upload can bring something back
         stamp = stamp._replace(basis=Basis.STREAM)
     match header.op:
@@ -104,7 +107,7 @@ def parse_query(line: bytes, top_categories: int) -> tuple[str | None, Photo, Im
     """An upload as a question: its id, what it has of a photo, and its image. It needs no user."""
     _check_size(line)
     body, photo_id = _decode(_BODY, line), _decode(_EXTRAS, line).id
-    photo, _ = _photo(body, top_categories, int(time.time()), is_timed=False)
+    photo, *_ = _photo(body, top_categories, int(time.time()), is_timed=False)
     return None if photo_id is None else str(photo_id), photo, _image(body)
 
 
@@ -121,8 +124,13 @@ def is_skipped(event: Event) -> bool:
     return isinstance(event, Upload) and event.photo is None
 
 
-def is_timeless(event: Event) -> bool:
-    return isinstance(event, Upload) and event.photo is not None and not event.time
+def lacks(event: Event) -> Iterator[str]:
+    """What the reader of a file should be told of a photo's time."""
+    if isinstance(event, Upload) and event.photo:
+        if event.is_misdated:
+            yield "misdated"
+        if not event.time:
+            yield "timeless"
 
 
 def parse_time(value: str | float) -> int:
@@ -190,8 +198,13 @@ def _stamp(arrival: Stamp, updated: int | None) -> Stamp:
     return arrival._replace(micros=min(updated, arrival.micros), basis=Basis.DATED)
 
 
-def _photo(body: Body, top_categories: int, seconds: int, is_timed: bool) -> tuple[Photo, When]:
-    """The event happened by `seconds`, and if it `is_timed`, just then."""
+def _photo(
+    body: Body, top_categories: int, seconds: int, is_timed: bool
+) -> tuple[Photo, When, bool]:
+    """The event happened by `seconds`, and if it `is_timed`, just then.
+
+    Returns also whether it is misdated.
+    """
     lat, lon = _position(body) or (0, 0)
     texts = [str(tag) for tag in body.tags or ()]
     tags = _tags(texts)
@@ -199,8 +212,10 @@ def _photo(body: Body, top_categories: int, seconds: int, is_timed: bool) -> tup
     given = _leniently(body.uploaded)
     uploaded = photo_time(given, seconds, degrees)
     uploaded = uploaded or (at_time(seconds) if is_timed and given != 0 else NEVER)
-    when = photo_time(_leniently(body.taken), uploaded.time or seconds, degrees) or uploaded
-    return Photo(lat, lon, tags, categories, spellings_of(tags, texts), b"", when.day), when
+    taken = photo_time(given := _leniently(body.taken), uploaded.time or seconds, degrees)
+    when = taken or uploaded
+    photo = Photo(lat, lon, tags, categories, spellings_of(tags, texts), day=when.day)
+    return photo, when, bool(given) and not taken
 
 
 def _tags(texts: list[str]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ..concepts.errors import first_error_alone
 from ..concepts.events import FILE_PARTITION, INLINE, Basis, Event, Image, Stamp, Upload
-from ..events.parsing import InvalidEvent, is_timeless, parse_event
+from ..events.parsing import InvalidEvent, lacks, parse_event
 from ..files.row import Row
 from ..inference.images.fetch import is_url
 from ..monitor.outages import OutageWaiter
@@ -47,7 +47,7 @@ class Ingest:
         self.on_batch: Callable[[], None] = lambda: None
         self._store, self._images, self._waiter = images.store, images, waiter
         self._writing = WritingStage(self._store, waiter, keeps_text)
-        self.timeless = 0
+        self.lacking: Counter[str] = Counter()
         self._has_read_all = False
         self._on_reject = on_reject
         self._as_of = as_of
@@ -95,7 +95,8 @@ class Ingest:
             self.rejected += 1
             self._on_reject(row, error)
             return None
-        self.timeless += is_timeless(event)
+        for what in lacks(event):
+            self.lacking[what] += 1
         if isinstance(event, Upload) and event.image:
             return replace(event, image=beside(row.file, event.image))
         return event

@@ -21,12 +21,16 @@ class Replay:
     """Events go straight to Redis with their original stamps, which Kafka could not give them."""
 
     def __init__(
-        self, images: ImageStage, waiter: OutageWaiter, on_reject: Callable[[DeadLetter], None]
+        self,
+        images: ImageStage,
+        waiter: OutageWaiter,
+        on_reject: Callable[[DeadLetter], None],
+        keeps_text: bool = False,
     ) -> None:
         self.outcomes: Counter[Outcome] = Counter()
         self.rejected = 0
         self._images, self._waiter = images, waiter
-        self._writing = WritingStage(images.store, waiter)
+        self._writing = WritingStage(images.store, waiter, keeps_text)
         self._on_reject = on_reject
         self._run = Run(images.store)
 

@@ -33,8 +33,7 @@ def read_user(store: Store, user: str) -> tuple[list[Kept], Marker | None]:
     key, stored = user_key(user), _photos_of(store, user)
     kept = []
     for photo_id, record in sorted(stored.records(), key=lambda pair: pair[0]):
-        has_image = isinstance(record, Live) and record.image
-        attachments = attached_to(store, (key, photo_id)) if has_image else {}
+        attachments = attached_to(store, (key, photo_id)) if isinstance(record, Live) else {}
         kept.append(Kept(photo_id, unhidden(record), attachments))
     return kept, stored.marker
 

@@ -1,7 +1,7 @@
 """The producer: rows of files to the topic, keyed by user."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -13,7 +13,7 @@ from ...events.parsing import (
     check_event,
     check_limit,
     is_skipped,
-    is_timeless,
+    lacks,
     user_of,
 )
 from ...files.row import Row
@@ -38,7 +38,7 @@ class Sender:
 
     def __init__(self, kafka: Brokers, on_reject: OnReject, as_of: int | None = None) -> None:
         self.events = self.skipped = self.records = self.invalid = self.unsent = 0
-        self.timeless = 0
+        self.lacking: Counter[str] = Counter()
         self._topic = kafka.settings.topic
         self._on_reject = on_reject
         self._as_of = as_of
@@ -87,7 +87,8 @@ class Sender:
                 check_limit("bytes that the topic takes in a record", len(line), self._largest)
                 by_user[event.user].append((event.user not in self._erased, line))
                 self.skipped += is_skipped(event)
-                self.timeless += is_timeless(event)
+                for what in lacks(event):
+                    self.lacking[what] += 1
                 if isinstance(event, Erase):  # what follows it in the file is later than it
                     self._erased.add(event.user)
             except InvalidEvent as error:
@@ -105,7 +106,7 @@ class Sender:
             return line
         fields = msgspec.json.decode(line, type=dict[str, msgspec.Raw])
         more = {"updated": self._as_of / 1_000_000}
-        if is_timeless(event):  # the file's date is not when its photos were uploaded
+        if "timeless" in lacks(event):  # the file's date is not when its photos were uploaded
             more["uploaded"] = 0
         return msgspec.json.encode(fields | more)
 

@@ -79,3 +79,14 @@ def test_no_value_of_these_makes_an_event_invalid(field, value):
     line = json.dumps(row("ana")).encode()[:-1] + b', "%s": %s}' % (field, value)
     event = parse_event(line, Stamp(1714573800 * 10**6, 0, 0, 0, basis=Basis.STREAM), 10)
     assert (event.time, event.text) == (1714573800, "")
+
+
+@pytest.mark.parametrize("command", [["ingest"], ["send", "--check"]])
+def test_a_file_is_told_of_dates_that_are_ambiguous(cli, command):
+    rows = [
+        row("ana", n, taken="05/01/2024", uploaded=one)
+        for n, one in enumerate(["2024-05-02", None])
+    ]
+    printed = cli.run(*command, cli.file(rows)).stdout
+    assert "cannot be read or believed: 2." in printed
+    assert "in no burst or season: 1." in printed

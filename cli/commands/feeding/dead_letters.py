@@ -65,7 +65,7 @@ def list_letters(settings: Settings, reason: str | None, as_json: bool) -> None:
     help="Replay this edited output of `list --json`, not the topic.",
 )
 @json_flag
-@with_settings(Group.KAFKA, Group.MODEL, Group.IMAGES, Group.IMAGE_ROOT)
+@with_settings(Group.KAFKA, Group.MODEL, Group.IMAGES, Group.IMAGE_ROOT, Group.ROADS)
 def replay(settings: Settings, reason: str | None, mended: BinaryIO | None, as_json: bool) -> None:
     """Apply rejected events that are valid now, in their original order.
 
@@ -100,7 +100,7 @@ async def _replay(settings: Settings, store: Store, letters: Iterable[DeadLetter
         note(printable(f"{_where(letter)}: {letter.detail}"))
 
     async with opened_image_stage(settings, store, waiter) as images:
-        run = Replay(images, waiter, report)
+        run = Replay(images, waiter, report, settings.roads)
         await run.apply(letters)
     return run
 

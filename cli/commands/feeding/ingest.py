@@ -20,8 +20,8 @@ from ...images import attach_learner, opened_image_stage
 from ...output import Progress, note, plural, print_json
 from ...roads import attach_reporter, check_roads, report_reader
 from ...rows import (
+    LACKING,
     ROWS_A_BATCH,
-    TIMELESS,
     describe_progress,
     report_rejected,
     with_as_of,
@@ -126,7 +126,7 @@ async def _apply(
         "applied": sum(outcomes[o] for o in (Outcome.UPLOADED, Outcome.DELETED, Outcome.ERASED)),
         **{outcome.value: outcomes[outcome] for outcome in Outcome},
         "rejected": run.rejected,
-        "timeless": run.timeless,
+        **{what: run.lacking[what] for what in LACKING},
         "images_classified": images[False],
         "images_failed": images[True],
     }
@@ -160,7 +160,7 @@ def _print_summary(summary: dict[str, int]) -> None:
         "withheld": "Left out, as they may have been deleted or erased: {:,}. These rows have no "
         "`updated`; if they really are newer, date them with --as-of TIME.",
         "expired": "Left out, as older than --retention-days: {:,}.",
-        "timeless": TIMELESS,
+        **LACKING,
         "images_classified": "Images classified: {:,}.",
         "images_failed": "Images that could not be had: {:,}. Their photos count for place and "
         "tags; `placegraph unclassified` lists them.",

@@ -1,18 +1,19 @@
 import asyncio
 import sys
+from collections import Counter
 from contextlib import closing
 from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from ....events.parsing import InvalidEvent, check_event, is_skipped
+from ....events.parsing import InvalidEvent, check_event, is_skipped, lacks
 from ....files.reader import Files
 from ...brokers import opened_brokers
 from ...output import Progress, note, plural, print_json
 from ...rows import (
     ROWS_A_BATCH,
-    TIMELESS,
     describe_progress,
+    print_lacking,
     report_rejected,
     with_as_of,
     with_files,
@@ -66,8 +67,7 @@ def send(settings: Settings, files: Files, as_of: int | None, check: bool, as_js
         click.echo(f"Sent {plural(sender.events, 'event')} to the topic {settings.topic}.")
         if sender.skipped:
             click.echo(f"Among them, to be skipped for no position or no tags: {sender.skipped:,}.")
-        if sender.timeless:
-            click.echo(TIMELESS.format(sender.timeless))
+        print_lacking(sender.lacking)
         if sender.invalid:
             click.echo(f"Rejected, and on their way to the dead letters: {sender.invalid:,}.")
         if sender.unsent:
@@ -85,7 +85,7 @@ async def _send(files: Files, sender: "Sender") -> None:
 
 def _check(files: Files, as_json: bool) -> NoReturn:
     with Progress("Checking") as progress:
-        counts = asyncio.run(_count(files, progress))
+        counts, lacking = asyncio.run(_count(files, progress))
     if as_json:
         print_json(counts)
     else:
@@ -95,17 +95,21 @@ def _check(files: Files, as_json: bool) -> NoReturn:
                 plural(sum(counts.values()), "row"), **counts
             )
         )
+        print_lacking(lacking)
     sys.exit(1 if counts["rejected"] else 0)
 
 
-async def _count(files: Files, progress: Progress) -> dict[str, int]:
+async def _count(files: Files, progress: Progress) -> tuple[dict[str, int], Counter[str]]:
+    lacking: Counter[str] = Counter()
     counts = {"valid": 0, "skipped": 0, "rejected": 0}
     async for rows in files.batches(ROWS_A_BATCH):
         for row in rows:
             try:
-                counts["skipped" if is_skipped(check_event(row.event())) else "valid"] += 1
+                event = check_event(row.event())
+                counts["skipped" if is_skipped(event) else "valid"] += 1
+                lacking.update(lacks(event))
             except InvalidEvent as error:
                 counts["rejected"] += 1
                 report_rejected(row, error)
         progress.update(describe_progress(files, sum(counts.values())))
-    return counts
+    return counts, lacking
