@@ -23,7 +23,7 @@ FIELDS_A_READ = 500
 
 T = TypeVar("T")
 
-_SCRIPTS = ("attach", "claim", "entropy", "lease", "publish", "read", "write")
+_SCRIPTS = ("attach", "claim", "entropy", "lease", "publish", "read", "swap", "write")
 _HANDOVERS = (exceptions.ClusterError, exceptions.ReadOnlyError, exceptions.TryAgainError)
 _HANDOVER_SECONDS = 5.0
 

@@ -57,22 +57,21 @@ def as_text(fact: Fact) -> str:
     return msgspec.json.encode(fact).decode()
 
 
-class Bookmark(Struct, frozen=True):
+class Bookmark(Struct, frozen=True, omit_defaults=True):
     """How far a slot has read a ledger."""
 
     name: str
     topic: int
     offset: int
-
-    def covers(self, other: "Bookmark") -> bool:
-        return self.topic == other.topic and self.offset >= other.offset
+    token: str = ""
+    """Random, so that one written after a loss is never taken for one from before it."""
 
 
 class Facts:
     """Those of one slot, in a sorted set. A score names the ledger that has a copy."""
 
     def __init__(self, connection: Connection, keys: SlotKeys) -> None:
-        self._call = connection.call
+        self._call, self._run = connection.call, connection.run
         self._keys = keys
 
     def all(self) -> list[Fact]:
@@ -94,8 +93,10 @@ class Facts:
         text = self._call("get", self._keys.ledger)
         return msgspec.json.decode(text, type=Bookmark) if text else None
 
-    def set_bookmark(self, bookmark: Bookmark) -> None:
-        self._call("set", self._keys.ledger, msgspec.json.encode(bookmark))
+    def move_bookmark(self, old: Bookmark | None, new: Bookmark) -> None:
+        """Unless it is no longer the old one: the slot may have been emptied meanwhile."""
+        texts = (msgspec.json.encode(one) if one else b"" for one in (old, new))
+        self._run("swap", [self._keys.ledger], *texts)
 
     def chosen(self) -> dict[str, Any]:
         return {fact.name: fact.value for fact in self._choices()}

@@ -290,6 +290,13 @@ GUARDS = [
         "test_a_batch_that_keeps_failing",
     ),
     Guard(
+        "a shard that is emptied while the ledger is read loses its erasures",
+        "state/lua/swap.lua",
+        "if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end",
+        "",
+        "test_a_shard_emptied_while_the_ledger",
+    ),
+    Guard(
         "an expired photo gets in behind the sweep",
         "state/lua/write.lua",
         "plan.expected_horizon and plan.expected_horizon ~= horizon",

@@ -12,10 +12,12 @@ from contextlib import closing
 from itertools import islice
 
 import msgspec
+from msgspec.structs import replace
 
 from ...state.connection import Connection
 from ...state.facts import Bookmark, Fact, Facts, Marked, as_text, from_text
 from ...state.keys import GraphKeys
+from ...state.photos.plan import new_token
 from ...state.photos.writer import Writer
 from ...state.store import Store
 from .brokers import Brokers
@@ -23,6 +25,7 @@ from .producing import Producer
 from .topics import ledger_topic, set_up
 
 _FACTS_AT_ONCE = 1000
+_UNREAD = -1  # behind even an empty ledger
 
 log = logging.getLogger(__name__)
 
@@ -58,18 +61,30 @@ class Ledger:
         return True
 
     def _read_into(self, store: Store, end: Bookmark, from_start: bool = False) -> None:
+        """A slot has a bookmark before it is read into, so that its loss meanwhile is noticed."""
         slots = store.all_facts()
-        bookmarks = [None if from_start else facts.bookmark() for facts in slots]
-        if all(bookmark and bookmark.covers(end) for bookmark in bookmarks):
-            return
-        start = min(one.offset if one and one.topic == end.topic else 0 for one in bookmarks)
-        unread = self._read(start, end)
+        while True:
+            bookmarks = [facts.bookmark() for facts in slots]
+            known = [one for one in bookmarks if one and one.topic == end.topic]
+            if len(known) < len(slots):
+                for facts, old in zip(slots, bookmarks, strict=True):
+                    if old not in known:
+                        facts.move_bookmark(old, replace(end, offset=_UNREAD, token=new_token()))
+            elif from_start or any(one.offset < end.offset for one in known):
+                self._take_in(store, 0 if from_start else min(one.offset for one in known), end)
+                from_start = False
+                for facts, old in zip(slots, known, strict=True):
+                    offset = max(old.offset, end.offset)
+                    facts.move_bookmark(old, replace(end, offset=offset, token=new_token()))
+            else:
+                return
+
+    def _take_in(self, store: Store, start: int, end: Bookmark) -> None:
+        unread = self._read(max(0, start), end)
         while some := list(islice(unread, _FACTS_AT_ONCE)):
             store.facts.add((fact for fact in some if not isinstance(fact, Marked)), end.topic)
             _mark(store, [fact for fact in some if isinstance(fact, Marked)], end.topic)
         store.adopt_choices()
-        for facts in slots:
-            facts.set_bookmark(end)
 
     def _end(self) -> Bookmark:
         while not (described := self._kafka.describe(self._name)):

@@ -7,6 +7,9 @@ import pytest
 from kafka import KafkaAdminClient, TopicPartition
 
 from placegraph.state.graph.published import read_version
+from placegraph.state.photos.user_data import erase_user, read_user
+from placegraph.state.store import Store
+from placegraph.streams.kafka.ledger import Ledger
 from support import faults
 from support.events import row
 from support.waiting import until
@@ -139,3 +142,21 @@ def test_a_topic_made_anew_is_noticed_even_if_it_has_outgrown_the_old(stream):
     stream.cli.run("skip-missing", "--yes")
     stream.cli.start_worker()
     assert stream.settle()["photos"] == 20 + 39
+
+
+def test_a_shard_emptied_while_the_ledger_is_read_gets_all_its_erasures_back(stream, monkeypatch):
+    stream.cli.run("ingest", stream.cli.file(town("kept", 10)))
+    store, ledger, adopt = stream.store, Ledger(stream.kafka), Store.adopt_choices
+    erase_user(store, "u0")
+    ledger.sync(store)
+    erase_user(store, "u1")
+
+    def empty_once(store):
+        monkeypatch.undo()
+        faults.empty_shard(store.connection, store.prefix, 0)
+        adopt(store)
+
+    monkeypatch.setattr(Store, "adopt_choices", empty_once)
+    ledger.sync(store)
+    ledger.restore(store)
+    assert all(read_user(store, user)[1] for user in ("u0", "u1"))
