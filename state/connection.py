@@ -23,7 +23,6 @@ FIELDS_A_READ = 500
 
 T = TypeVar("T")
 
-_SCRIPTS = ("attach", "claim", "entropy", "lease", "publish", "read", "swap", "write")
 _HANDOVERS = (exceptions.ClusterError, exceptions.ReadOnlyError, exceptions.TryAgainError)
 _HANDOVER_SECONDS = 5.0
 
@@ -52,7 +51,7 @@ class Connection:
         self.is_cluster = isinstance(self.client, redis.RedisCluster)
         for info in self.node_infos():
             _check_server(info)
-        self._scripts = {name: self.client.register_script(_script(name)) for name in _SCRIPTS}
+        self._scripts: dict[str, Any] = {}
 
     def call(self, method: str, *args: Any, **kwargs: Any) -> Any:
         """Call a method of the redis-py client."""
@@ -60,6 +59,8 @@ class Connection:
 
     def run(self, script: str, keys: Sequence[str], *args: bytes | str | int) -> Any:
         """Run a script from the `lua` folder. `keys` must name all that it touches."""
+        if script not in self._scripts:
+            self._scripts[script] = self.client.register_script(_script(script))
         return self._attempt(lambda: self._scripts[script](keys, args))
 
     def read(self, commands: Sequence[Command]) -> list[Any]:
