@@ -1,8 +1,9 @@
-"""A version of the graph as a file."""
+"""A version of the graph as a file, a piece at a time."""
 
+import codecs
 import csv
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 from xml.etree import ElementTree
 
@@ -24,16 +25,19 @@ _MEASURES = {
 }
 _MEANINGS = ("label", "role", "same_as", "aliases", "kind", "within", "months")
 
+_json = msgspec.json.encode
 
-def as_json(snapshot: Snapshot) -> bytes:
+
+def as_json(snapshot: Snapshot) -> Iterator[bytes]:
     version = {k: v for k, v in asdict(snapshot.version).items() if k not in ("heads", "rules")}
-    fields = {"version": version.pop("number"), **version, "concepts": snapshot.concepts}
-    return msgspec.json.encode(fields) + b"\n"
+    yield _json({"version": version.pop("number"), **version})[:-1] + b',"concepts":{'
+    yield from _with_commas(_json(tag) + b":" + _json(c) for tag, c in snapshot.concepts.items())
+    yield b"}}\n"
 
 
-def as_geojson(snapshot: Snapshot) -> bytes:
+def as_geojson(snapshot: Snapshot) -> Iterator[bytes]:
     """A feature for each place. A concept that has none gets one without a geometry."""
-    features = [
+    features = (
         {
             "type": "Feature",
             "geometry": place and _ellipse(place),
@@ -41,60 +45,73 @@ def as_geojson(snapshot: Snapshot) -> bytes:
         }
         for tag, concept in snapshot.concepts.items()
         for place in concept.places or (None,)
-    ]
-    return msgspec.json.encode({"type": "FeatureCollection", "features": features}) + b"\n"
+    )
+    yield b'{"type":"FeatureCollection","features":['
+    yield from _with_commas(map(_json, features))
+    yield b"]}\n"
 
 
-def as_graphml(snapshot: Snapshot) -> bytes:
-    add = ElementTree.SubElement
-    root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
+def as_graphml(snapshot: Snapshot) -> Iterator[bytes]:
+    yield b"<?xml version='1.0' encoding='utf-8'?>\n"
+    yield b'<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     types = _MEASURES | {"lat": "double", "lon": "double"} | dict.fromkeys(_MEANINGS, "string")
     keys = [("node", *item) for item in types.items()]
     for owner, name, kind in [*keys, ("edge", "similarity", "double")]:
-        add(root, "key", {"id": name, "for": owner, "attr.name": name, "attr.type": kind})
-    graph = add(root, "graph", edgedefault="directed")
+        yield _xml("key", {"id": name, "for": owner, "attr.name": name, "attr.type": kind}, {}, 1)
+    yield b'  <graph edgedefault="directed">\n'
     for tag, concept in snapshot.concepts.items():
-        node = add(graph, "node", id=tag)
         values = {name: getattr(concept, name) for name in _MEASURES}
         for place in concept.places[:1]:
             values |= {"lat": place.lat, "lon": place.lon}
-        for name, value in values.items():
-            add(node, "data", key=name).text = str(value).lower()
-        for name, text in _meanings(concept).items():
-            if text:
-                add(node, "data", key=name).text = text
+        texts = {name: str(value).lower() for name, value in values.items()}
+        yield _xml("node", {"id": tag}, texts | _meanings(concept))
     for tag, concept in snapshot.concepts.items():
         for other, similarity in zip(concept.representatives, concept.similarities, strict=True):
-            edge = add(graph, "edge", source=tag, target=other)
-            add(edge, "data", key="similarity").text = str(similarity)
-    ElementTree.indent(root)
-    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"
+            yield _xml("edge", {"source": tag, "target": other}, {"similarity": str(similarity)})
+    yield b"  </graph>\n</graphml>\n"
 
 
-def as_csv(snapshot: Snapshot) -> bytes:
+def as_csv(snapshot: Snapshot) -> Iterator[bytes]:
     """A row for each concept, with its most used place.
 
     A tag or label begins with a letter or number, so no cell can be a formula. The mark at the
     start is what makes a spreadsheet read the file as UTF-8.
     """
-    text = io.StringIO()
     names = ["tag", *_MEASURES, "representatives", "categories", "lat", "lon", "place_users"]
     names += _MEANINGS
-    writer = csv.DictWriter(text, names)
-    writer.writeheader()
+    yield codecs.BOM_UTF8 + _csv(names)
     for tag, concept in snapshot.concepts.items():
-        writer.writerow(
-            {"tag": tag, **_columns(concept), **_place_columns(next(iter(concept.places), None))}
-        )
-    return text.getvalue().encode("utf-8-sig")
+        row = {"tag": tag, **_columns(concept), **_place_columns(next(iter(concept.places), None))}
+        yield _csv(map(row.get, names))
 
 
-FORMATS: dict[str, Callable[[Snapshot], bytes]] = {
+FORMATS: dict[str, Callable[[Snapshot], Iterator[bytes]]] = {
     "json": as_json,
     "geojson": as_geojson,
     "graphml": as_graphml,
     "csv": as_csv,
 }
+
+
+def _with_commas(items: Iterable[bytes]) -> Iterator[bytes]:
+    return (b"," * bool(number) + item for number, item in enumerate(items))
+
+
+def _xml(
+    name: str, attributes: dict[str, str], data: Mapping[str, str | None], level: int = 2
+) -> bytes:
+    element = ElementTree.Element(name, attributes)
+    for key, text in data.items():
+        if text:
+            ElementTree.SubElement(element, "data", key=key).text = text
+    ElementTree.indent(element, level=level)
+    return f"{'  ' * level}{ElementTree.tostring(element, 'unicode')}\n".encode()
+
+
+def _csv(cells: Iterable[object]) -> bytes:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue().encode()
 
 
 def _columns(concept: Concept) -> dict[str, Any]:

@@ -1,3 +1,5 @@
+import sys
+
 import click
 
 from ....web.exports import FORMATS
@@ -15,4 +17,5 @@ def export(settings: Settings, format: str) -> None:
     placegraph export --format json > graph.json
     placegraph export --format geojson > places.geojson
     """
-    click.echo(FORMATS[format](published_snapshot(settings)), nl=False)
+    sys.stdout.buffer.writelines(FORMATS[format](published_snapshot(settings)))
+    sys.stdout.buffer.flush()
