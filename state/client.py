@@ -24,7 +24,7 @@ _REFUSALS = (
     exceptions.TryAgainError,
     exceptions.ClusterError,
 )
-_PASSING_REPLIES = ("BUSY", "MISCONF", "NOREPLICAS")
+_PASSING_REPLIES = ("BUSY", "MISCONF", "NOREPLICAS", "IO error")  # the last is Kvrocks's full disk
 
 
 def make_client(url: str) -> Any:
@@ -40,7 +40,9 @@ def make_client(url: str) -> Any:
 
 def _options() -> dict[str, Any]:
     # The client's own retries are off: it would repeat a timed-out write behind our back.
-    return {"retry": Retry(NoBackoff(), 0), "socket_connect_timeout": 5, "socket_timeout": 30}
+    # Protocol 2 is the one that every server speaks alike.
+    timeouts = {"socket_connect_timeout": 5, "socket_timeout": 30}
+    return {"retry": Retry(NoBackoff(), 0), "protocol": 2, **timeouts}
 
 
 def _to_whatever_answers(url: str) -> Any:

@@ -1,4 +1,4 @@
-"""One way to talk to Redis, single or Cluster, that tells an outage from a fault."""
+"""One way to talk to Redis, a Cluster or Kvrocks, that tells an outage from a fault."""
 
 import re
 import time
@@ -14,6 +14,7 @@ import redis
 from redis import exceptions
 
 from ..concepts.errors import Outage, PlacegraphError
+from . import kvrocks
 from .client import make_client, translated_errors
 
 Command = Sequence[str | int]
@@ -49,8 +50,13 @@ class Connection:
     def __init__(self, url: str) -> None:
         self.client = make_client(url)
         self.is_cluster = isinstance(self.client, redis.RedisCluster)
-        for info in self.node_infos():
-            _check_server(info)
+        infos = self.node_infos()
+        self.is_kvrocks = kvrocks.is_kvrocks(infos[0])
+        for info in infos:
+            if self.is_kvrocks:
+                kvrocks.require_sound(info, self.call)
+            else:
+                _check_server(info)
         self._scripts: dict[str, Any] = {}
 
     def call(self, method: str, *args: Any, **kwargs: Any) -> Any:
@@ -60,7 +66,11 @@ class Connection:
     def run(self, script: str, keys: Sequence[str], *args: bytes | str | int) -> Any:
         """Run a script from the `lua` folder. `keys` must name all that it touches."""
         if script not in self._scripts:
-            self._scripts[script] = self.client.register_script(_script(script))
+            text = kvrocks.adapted(_script(script)) if self.is_kvrocks else _script(script)
+            self._scripts[script] = self.client.register_script(text)
+        if self.is_kvrocks:
+            known = self._scripts[script]
+            return self._attempt(lambda: kvrocks.run_whole(self.client, known, keys, args))
         return self._attempt(lambda: self._scripts[script](keys, args))
 
     def read(self, commands: Sequence[Command]) -> list[Any]:
@@ -85,6 +95,8 @@ class Connection:
 
     def memory_ratio(self) -> float:
         """How full the fullest node is. A managed Redis may report no limit at all: then 0."""
+        if self.is_kvrocks:
+            return kvrocks.fullness(self.call("info"))
         return max(
             float(
                 info["used_memory"]

@@ -6,6 +6,7 @@ from typing import Any
 from redis.exceptions import ResponseError
 
 from ..concepts.errors import PlacegraphError
+from . import kvrocks
 from .connection import Connection
 from .store import Store
 
@@ -36,16 +37,23 @@ def purge_erasures(store: Store) -> bool:
 
 
 def rewrite_files(connection: Connection) -> None:
-    """Each primary's append-only file, and its snapshot if it makes them."""
-    for node in connection.primaries():
-        try:
-            info = _when_idle(connection, node)
-            if info.get("aof_enabled"):
-                _rewrite(connection, node, "BGREWRITEAOF", "aof_last_bgrewrite_status")
-            if info.get("rdb_saves") or _makes_snapshots(connection, node):
-                _rewrite(connection, node, "BGSAVE", "rdb_last_bgsave_status")
-        except (ResponseError, PlacegraphError) as error:  # a managed Redis withholds these
-            raise NotRewritten(f"Redis did not rewrite its files: {error}") from None
+    try:
+        if connection.is_kvrocks:
+            kvrocks.rewrite_files(connection.call)
+        else:
+            for node in connection.primaries():
+                _rewrite_node(connection, node)
+    except (ResponseError, PlacegraphError) as error:  # a managed Redis withholds these
+        raise NotRewritten(f"Redis did not rewrite its files: {error}") from None
+
+
+def _rewrite_node(connection: Connection, node: dict[str, Any]) -> None:
+    """Its append-only file, and its snapshot if it makes them."""
+    info = _when_idle(connection, node)
+    if info.get("aof_enabled"):
+        _rewrite(connection, node, "BGREWRITEAOF", "aof_last_bgrewrite_status")
+    if info.get("rdb_saves") or _makes_snapshots(connection, node):
+        _rewrite(connection, node, "BGSAVE", "rdb_last_bgsave_status")
 
 
 def _makes_snapshots(connection: Connection, node: dict[str, Any]) -> bool:

@@ -16,6 +16,7 @@ from placegraph.inference.networks.loading import load_network
 from placegraph.state.connection import Connection
 from placegraph.state.store import Store
 from support.commands import Commands
+from support.kvrocks import KvrocksServer
 from support.stream import Stream
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -24,6 +25,14 @@ hypothesis.settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("PLACEGRAPH_")]:
     if name != "PLACEGRAPH_CACHE_DIR":
         del os.environ[name]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--store", choices=["redis", "kvrocks"], default="redis")
+
+
+def _store_server(config):
+    return KvrocksServer if config.getoption("store") == "kvrocks" else RedisServer
 
 
 @pytest.fixture(scope="session")
@@ -35,15 +44,15 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def redis_server(tmp_path_factory):
-    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+def redis_server(pytestconfig, tmp_path_factory):
+    with _store_server(pytestconfig)(tmp_path_factory.mktemp("redis")) as server:
         yield server.wait_until_ready()
 
 
 @pytest.fixture
-def own_redis(tmp_path):
+def own_redis(pytestconfig, tmp_path):
     """For a test that breaks it."""
-    with RedisServer(tmp_path / "own-redis") as server:
+    with _store_server(pytestconfig)(tmp_path / "own-redis") as server:
         yield server.wait_until_ready()
 
 

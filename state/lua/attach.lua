@@ -7,8 +7,7 @@
 if redis.call('HGET', KEYS[1], ARGV[1]) ~= ARGV[2] then return 0 end
 redis.call('HSET', KEYS[2], ARGV[3], ARGV[4])
 redis.call('HSET', KEYS[3], ARGV[5], ARGV[6])
-if ARGV[7] then
-  redis.call('EXPIRE', KEYS[2], ARGV[7], 'NX')
-  redis.call('EXPIRE', KEYS[2], ARGV[7], 'GT')
+if ARGV[7] and redis.call('TTL', KEYS[2]) < tonumber(ARGV[7]) then
+  redis.call('EXPIRE', KEYS[2], ARGV[7])
 end
 return 1

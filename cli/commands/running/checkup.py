@@ -12,6 +12,7 @@ from ....concepts.errors import Outage, PlacegraphError
 from ....inference.images.policy import FetchPolicy
 from ....inference.images.s3 import check_bucket
 from ....inference.networks.classifier import Output, Reply, check_model
+from ....state import kvrocks
 from ....state.connection import Connection
 from ....state.graph.high_water import read_high_water, require_whole
 from ....state.photos.ingested import require_all_rows
@@ -78,20 +79,10 @@ class Checkup(ExitStack):
         connection = self.enter_context(
             closing(Connection(self.enter_context(redis_url(settings))))
         )
+        if any(info.get("role") == "slave" for info in connection.node_infos()):
+            raise PlacegraphError("It is a replica. Give the primary's address.")
         connection.read([("EXISTS", settings.prefix)])  # it must be able to run scripts
-        infos, used = connection.node_infos(), connection.memory_ratio()
-        kind = f"a Cluster of {len(infos)}" if connection.is_cluster else "one node"
-        yield Finding(
-            "Redis", "ok", f"Version {infos[0]['redis_version']}, {kind}, {used:.0%} full."
-        )
-        if any(info.get("role") == "slave" for info in infos):
-            yield Finding("Redis", "failed", "It is a replica. Give the primary's address.")
-        if not all(info.get("aof_enabled") for info in infos):
-            text = "The append-only file is off, so a restart loses data. Set appendonly yes."
-            yield Finding("Redis", "warning", text)
-        if used > _NEARLY_FULL:
-            text = "It is nearly full, and workers wait when it is. Raise maxmemory."
-            yield Finding("Redis", "failed" if used >= 1 else "warning", text)
+        yield from (_check_kvrocks if connection.is_kvrocks else _check_redis)(connection)
         yield from self._open_store(connection)
 
     def _open_store(self, connection: Connection) -> Iterator[Finding]:
@@ -169,6 +160,29 @@ class Checkup(ExitStack):
             yield Finding("Images", "ok", f"Paths start at {policy.root}.")
         for bucket in policy.buckets:
             yield _check_bucket(policy, bucket)
+
+
+def _check_redis(connection: Connection) -> Iterator[Finding]:
+    infos, used = connection.node_infos(), connection.memory_ratio()
+    kind = f"a Cluster of {len(infos)}" if connection.is_cluster else "one node"
+    yield Finding("Redis", "ok", f"Version {infos[0]['redis_version']}, {kind}, {used:.0%} full.")
+    if not all(info.get("aof_enabled") for info in infos):
+        text = "The append-only file is off, so a restart loses data. Set appendonly yes."
+        yield Finding("Redis", "warning", text)
+    yield from _check_room(used, "Raise maxmemory.")
+
+
+def _check_kvrocks(connection: Connection) -> Iterator[Finding]:
+    version, used = connection.node_infos()[0]["kvrocks_version"], connection.memory_ratio()
+    yield Finding("Redis", "ok", f"Kvrocks {version}, on a disk that is {used:.0%} full.")
+    yield from (Finding("Redis", "warning", text) for text in kvrocks.advice(connection.call))
+    yield from _check_room(used, "Give it more disk, or raise max-db-size.")
+
+
+def _check_room(used: float, remedy: str) -> Iterator[Finding]:
+    if used > _NEARLY_FULL:
+        text = f"It is nearly full, and workers wait when it is. {remedy}"
+        yield Finding("Redis", "failed" if used >= 1 else "warning", text)
 
 
 def _check_topic(kafka: "Brokers", wanted: "Wanted") -> Finding:
