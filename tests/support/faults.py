@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import redis
 
+from .kvrocks import KvrocksServer
 from .waiting import until
 
 
@@ -29,16 +30,18 @@ def frozen(pid):
 
 
 def _log(server):
+    if isinstance(server, KvrocksServer):
+        return max((server.folder / "db").glob("*.log"))
     return max((server.folder / "appendonlydir").glob("*.incr.aof"), key=os.path.getmtime)
 
 
 def log_size(server):
-    """Of the append-only file, once it holds every write that has been answered.
+    """Of the append-only file, or Kvrocks's like, once it holds every write that has been answered.
 
     While the disk is busy with an fsync, Redis answers first and writes later.
     """
     with redis.Redis.from_url(server.url) as client:
-        until(lambda: client.info("persistence")["aof_buffer_length"] == 0)
+        until(lambda: not client.info("persistence").get("aof_buffer_length"))
     return _log(server).stat().st_size
 
 
@@ -53,4 +56,7 @@ def empty_shard(connection, prefix, number):
     """At one instant, as when the node that holds it comes back with nothing."""
     script = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end"
     base = f"{prefix}:{{{number}}}:"
-    connection.call("eval", script, 1, base + "meta", base + "*")
+    if connection.is_kvrocks:
+        connection.client.pipeline().eval(script, 0, base + "*").execute()
+    else:
+        connection.call("eval", script, 1, base + "meta", base + "*")

@@ -92,6 +92,8 @@ def _purge(settings: Settings, store: Store) -> list[str]:
         left = [] if purge_soon(store) else [f"{later}: the refresher is behind, so run this again"]
     except NotRewritten as error:
         left = [f"{later} ({error})"]
+    if store.connection.is_kvrocks:
+        left.append("Kvrocks's MANIFEST file, which may name a photo or a tag, until it restarts")
     if not is_embedded(settings):
         left.append("the files of any replicas of Redis, until they next rewrite them")
     return [*left, "any backups, and the files that were ingested, until you delete them"]
