@@ -78,8 +78,8 @@ class ShardKeys(SlotKeys):
         self.meta = base + "meta"
         self.offsets = base + "offsets"
         self.hold = base + "held"
-        self.log = base + "writes"
-        self.followed = base + "followed"
+        self.log = base + "write-log"
+        self.followers = base + "followers"
         self.users = base + "user-index"
         self.ingested = base + "ingested"
         self.erasing = base + "erasing"
@@ -87,8 +87,15 @@ class ShardKeys(SlotKeys):
         self.images_later = base + "images-later"
         self.ingesting = base + "ingesting"
         self.attachments = base + "attachments"
-        # Families of keys: add a kind of attachment, a user key, or a tag.
+        self.unpacked = base + "unpacked"
+        self.entries = base + "tag-entries"
+        self.folded = base + "tag-sums"
+        self.page_room = base + "page-room"
+        self.unfolded = base + "unfolded"
+        # Families of keys: add a kind of attachment, a user key, or a page's number.
         self.attached_prefix = base + "attached:"
         self.user_prefix = base + "user:"
-        self.tag_prefix = base + "tag:"
-        self.pairs_prefix = base + "pairs:"
+        self.page_prefix = base + "page:"
+
+    def page(self, number: int) -> str:
+        return f"{self.page_prefix}{number}"

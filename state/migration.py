@@ -10,26 +10,24 @@ from msgspec.structs import replace
 
 from ..concepts.events import FILE_PARTITION, Basis
 from .client import as_dict
-from .connection import Connection
-from .facts import Facts, Ingested, Marked
+from .connection import FIELDS_A_READ, Connection
+from .counters.counting import Counting
+from .counters.folding import fold
+from .counters.user_counts import UserCounts
+from .facts import Ingested, Marked, as_text
 from .keys import GraphKeys, UserKey, photo_member
 from .lease import Lease
+from .photos.changes import Change
 from .photos.lanes import Lane, queue_member
+from .photos.plan import Edit, Plan, new_token
 from .photos.precedence import Marker
-from .photos.records import (
-    ANY_RUN,
-    MARKER_FIELD,
-    PHOTO_FIELD_PREFIX,
-    Live,
-    Tombstone,
-    UserPhotos,
-    decode,
-    encode,
-)
-from .shard import Shard
+from .photos.records import ANY_RUN, Live, Tombstone, decode, encode
+from .photos.user_photos import MARKER_FIELD, UserPhotos, Writes, awaits_its_image
+from .shard import Shard, live_rows
 from .store import FORMAT, NeedsMigration, Settings, Store
 
 _EARLIER_RUNS = 0  # stands for all the runs of `ingest` before the migration
+_LAST_USER, _FROM_FILES = "migrated", "migrated-files"  # fields of a shard's `meta`
 
 
 def migrate(
@@ -63,19 +61,18 @@ def _migrate_shard(connection: Connection, shard: Shard, progress: Callable[[int
     call("zunionstore", keys.users, {keys.users: 0, base + "users": 0})
     call("unlink", base + "users", base + "log")
     _migrate_attachments(connection, shard, base)
-    after, ingested, sequence = call("hmget", keys.meta, "migrated", "migrated-files", "sequence")
-    ingested = int(ingested or 0)
-    for users in shard.user_pages(after=(after or b"").decode()):
-        _, replies = shard.read([("HGETALL", keys.user_prefix + user) for user in users])
-        for user, flat in zip(users, replies, strict=True):
-            ingested += _migrate_user(connection, shard, user, as_dict(flat), base + "retries")
-        call("hset", keys.meta, mapping={"migrated": users[-1], "migrated-files": ingested})
-        progress(len(users))
+    for family in (base + "tag:", base + "pairs:"):  # first, so that memory never has to hold both
+        old = [family + tag for tag in connection.scan(family)]
+        for start in range(0, len(old), FIELDS_A_READ):
+            call("unlink", *old[start : start + FIELDS_A_READ])
+    while users := _migrate_next_users(shard, base + "retries"):
+        progress(users)
+    ingested, sequence = (int(n or 0) for n in call("hmget", keys.meta, _FROM_FILES, "sequence"))
     call("hset", keys.meta, Lane.RETRY.count_field, call("zcard", keys.images_later))
     call("unlink", base + "retries")
     call("hset", keys.ingested, _EARLIER_RUNS, ingested)
-    call("hset", keys.meta, "erased", sequence or 0)  # format 1 left its erasures on the disk
-    return int(ingested)
+    call("hset", keys.meta, "erased", sequence)  # format 1 left its erasures on the disk
+    return ingested
 
 
 def _migrate_attachments(connection: Connection, shard: Shard, base: str) -> None:
@@ -88,34 +85,52 @@ def _migrate_attachments(connection: Connection, shard: Shard, base: str) -> Non
         call("hdel", keys.meta, "shelves")
 
 
+def _migrate_next_users(shard: Shard, retries: str) -> int:
+    """Their records go into blocks and are counted anew, in the step that notes them as done."""
+    keys, cuts = shard.keys, shard.status().cuts
+    head, ((after, from_files),) = shard.read([("HMGET", keys.meta, _LAST_USER, _FROM_FILES)])
+    users = next(shard.user_pages(after=(after or b"").decode()), [])
+    if not users:
+        return 0
+    read_at, replies = shard.read([("HGETALL", keys.user_prefix + user) for user in users])
+    if read_at != head:
+        return _migrate_next_users(shard, retries)
+    plan = Plan(expected_head=head.token, token=new_token(), is_repair=True)
+    values, stored = [], {}
+    for user, flat in zip(users, replies, strict=True):
+        stored[user], fields = _migrate_user(shard, plan, user, as_dict(flat), retries)
+        values += plan.edit(Edit(user, revision=plan.token), fields)
+    ingested = sum(p.stamp.partition == FILE_PARTITION for s in stored.values() for p in s.live())
+    plan.notes = {_LAST_USER: users[-1], _FROM_FILES: str(int(from_files or 0) + ingested)}
+    rows = live_rows(stored.items())
+    amounts, pairs = Counting(rows, [UserCounts(cuts) for _ in rows.users], cuts).changes()
+    reply = shard.write(plan, Change(amounts=amounts, pairs=pairs), values)
+    fold(shard, reply.details)
+    return len(users)
+
+
 def _migrate_user(
-    connection: Connection, shard: Shard, user: UserKey, fields: dict[bytes, bytes], retries: str
-) -> int:
-    old_marker = fields.pop(MARKER_FIELD.encode(), None)
-    stored = UserPhotos(fields)
+    shard: Shard, plan: Plan, user: UserKey, old: dict[bytes, bytes], retries: str
+) -> tuple[UserPhotos, Writes]:
+    old_marker = old.pop(MARKER_FIELD.encode(), None)
+    stored = UserPhotos((field.decode(), value) for field, value in old.items())
+    records: Writes = dict(stored.packed)
+    fields: Writes = {}
     if old_marker:
         # Even a file's erasure took effect as it was read. It keeps that date, and so do the rows
         # that followed it: as undated rows they would be erased.
-        marker = _marker(old_marker)
-        Facts(connection, shard.keys).add([Marked(user, marker)])
-        changes = {MARKER_FIELD: encode(marker)}
+        marker = Marker((decode(old_marker).stamp,))
+        plan.facts.append(as_text(Marked(user, marker)))
+        fields[MARKER_FIELD] = encode(marker)
     else:
-        changes = dict(_undated_rows(stored))
+        records.update(_undated_rows(stored))
+    loose = set()
     for photo_id, record in stored.records():
-        if isinstance(record, Live) and record.unclassified:
-            due = connection.call("zscore", retries, photo_member(user, photo_id)) or 0
-            member = queue_member((user, photo_id), record)
-            connection.call("zadd", shard.keys.images_later, {member: due})
-    if changes:
-        connection.call("hset", shard.keys.user_prefix + user, mapping=changes)
-    return sum(photo.stamp.partition == FILE_PARTITION for photo in stored.live())
-
-
-def _marker(packed: bytes) -> Marker:
-    try:
-        return msgspec.msgpack.decode(packed, type=Marker)  # by a migration that was interrupted
-    except msgspec.ValidationError:
-        return Marker((decode(packed).stamp,))
+        if isinstance(record, Live) and awaits_its_image(record):
+            due = shard.connection.call("zscore", retries, photo_member(user, photo_id)) or 0
+            plan.queue[queue_member((user, photo_id), record)] = str(due)
+            loose.add(photo_id)
+    return stored, fields | stored.change(records, loose)
 
 
 def _undated_rows(stored: UserPhotos) -> Iterator[tuple[str, bytes]]:
@@ -130,4 +145,4 @@ def _undated_rows(stored: UserPhotos) -> Iterator[tuple[str, bytes]]:
         )
         if stamp.partition == FILE_PARTITION and stamp.micros >= stamp.offset and removed_nothing:
             undated = replace(record, stamp=stamp._replace(basis=Basis.UNDATED))
-            yield PHOTO_FIELD_PREFIX + photo_id, encode(undated)
+            yield photo_id, encode(undated)

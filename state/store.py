@@ -14,7 +14,7 @@ from ..concepts.errors import PlacegraphError
 from ..concepts.graph import Counts
 from ..concepts.method import Method
 from .connection import Connection
-from .counters.entries import sum_counts
+from .counters.entries import as_counts, read_counts
 from .facts import Facts
 from .keys import DEFAULT_PREFIX, GraphKeys, ShardKeys, UserKey, shard_number
 from .lease import Lease
@@ -232,10 +232,8 @@ class Store:
         return [shard.status() for shard in self.shards]
 
     def counts(self, tag: str) -> Counts:
-        strings = (
-            self.connection.call("get", shard.keys.tag_prefix + tag) for shard in self.shards
-        )
-        return sum_counts(strings, self.method.areas)
+        first, *others = (read_counts(shard, [tag])[1][0] for shard in self.shards)
+        return as_counts(sum(others, first))
 
 
 def _flag(name: str) -> str:

@@ -9,6 +9,7 @@ from ..monitor.accuracy import LiveAccuracy
 from ..monitor.freshness import Freshness
 from ..monitor.outages import OutageWaiter
 from ..state.photos.order import Outcome
+from ..state.photos.step import Sweep
 from ..state.photos.writer import Batch, OffsetGap
 from .kafka.answers import Answers
 from .kafka.brokers import partition_name
@@ -84,6 +85,8 @@ class UploadsAgent:
         batch.on_step = self.on_progress
         batch.answers_topic = self._source.settings.answers_topic or ""
         batch.send_answers = self._answers.send
+        if not batch.answers_topic:  # taking answers back needs the user's id, which only this has
+            batch.sweep = Sweep.SMALL
         if withheld := (await self._writing.apply(batch))[Outcome.WITHHELD]:
             log.warning(
                 "Left out %d sent rows of erased users, as they have no `updated`", withheld

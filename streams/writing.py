@@ -9,6 +9,7 @@ from ..monitor.outages import OutageWaiter
 from ..state.photos.order import Outcome
 from ..state.photos.writer import Batch, Writer
 from ..state.store import Store
+from ..state.upkeep import tidy
 
 BATCH_WEIGHT = 5000
 """A batch is closed at this weight: so many events, or about 20 MB of inline images."""
@@ -47,4 +48,6 @@ class WritingStage:
         return outcomes
 
     async def finish_erasures(self) -> None:
-        await self._waiter.in_thread(self._writer.finish_erasures)
+        """With a writer of its own, so that the stream does not wait for it."""
+        await self._waiter.in_thread(Writer(self.store).finish_erasures)
+        await self._waiter.in_thread(tidy, self.store)

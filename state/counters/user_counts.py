@@ -1,100 +1,114 @@
-"""One user's share of the counters, and how it changes with their photos.
+"""One user's photos of each tag, each tag in each area, and each pair.
 
-Whether a photo adds a user to a tag, an area or a pair depends on that user's other photos alone.
-They are indexed by tag set, because two uploads in three repeat one. Nothing here depends on the
-cuts, so a re-cut invalidates nothing. Searches go from the newest back, where they mostly end.
+The user counts for one of those while that number is above zero. Each has a 64-bit key, and the
+numbers lie in a few sorted layers that add up. A change looks up its own keys and adds a layer,
+and layers of like size are merged. So it costs the logarithm of the user's photos.
 """
 
-from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
-from ...concepts.steps.areas import Box, Cuts, area_boxes, area_of
-from ..photos.records import Live
-from .entries import CLASSIFIED, FIRST_AREA, PHOTOS, USERS, Deltas, Tags
-from .tag_sets import TagSet, TagSets
+import numpy as np
+from numpy.typing import NDArray
 
-_POSITION_BYTES = 70
+from ...concepts.steps.areas import Cuts
+from .pairs import Numbers
+from .scratch import Scratch
+
+Int32s = NDArray[np.int32]
+
+_GROWTH, _LEAST_KEYS = 5, 300
+_LAYER_BYTES = 700
+_LEAST_SCRATCH_BYTES = 2048
+_SCRATCH_BYTES_A_BYTE = 32  # how much less the file counts than memory does
+
+
+class Layer(NamedTuple):
+    keys: Numbers
+    tags: Numbers
+    """Those of the spots' tag sets, end to end."""
+    photos: Int32s
+    """For each key. Negative where they take back an earlier layer's."""
+    spots: Int32s
+    """What a re-cut needs: rows of lat, lon, photos, the number of tags, and that again unless the
+    row before has the same ones."""
 
 
 class UserCounts:
-    def __init__(self, photos: Iterable[Live]) -> None:
-        self._sets = sets = TagSets()
-        self._positions = 0
-        for photo in photos:
-            self._place(sets.by_text.get(photo.tags) or sets.add(photo.tags), photo, 1)
+    __slots__ = ("areas", "cuts", "layers", "photos")
+
+    def __init__(self, cuts: Cuts) -> None:
+        self.layers: list[Layer] = []
+        self.cuts = cuts
+        self.areas = b""
+        """Of each spot, under those cuts."""
+        self.photos = 0
 
     @property
     def size(self) -> int:
-        """Roughly its bytes."""
-        return self._sets.size + _POSITION_BYTES * self._positions
+        """Roughly its bytes of memory."""
+        return len(self.areas) + sum(
+            _LAYER_BYTES + _bytes(one) // (1 if _is_in_memory(one) else _SCRATCH_BYTES_A_BYTE)
+            for one in self.layers
+        )
 
-    def change(
-        self, added: Sequence[Live], removed: Sequence[Live], cuts: Cuts, deltas: Deltas
-    ) -> None:
-        """Take in the change, and add its effect to `deltas`. Swapping the two lists undoes it.
+    @property
+    def is_cluttered(self) -> bool:
+        """Most of its spots have been taken back."""
+        return len(self.areas) > 4 * self.photos + 100 * bool(self.photos)
 
-        Adding comes first, so that an edit which keeps a tag never drops it to zero on the way.
-        """
-        boxes = area_boxes(cuts)
-        for photo in added:
-            area = area_of(cuts, photo.lat, photo.lon)
-            self._add(photo, area, boxes[area], deltas)
-        vacated: dict[int, set[str]] = {}
-        for photo in removed:
-            tags = self._remove(photo, deltas)
-            vacated.setdefault(area_of(cuts, photo.lat, photo.lon), set()).update(tags)
-        for area, candidates in vacated.items():
-            if left := self._absent(candidates, boxes[area]):
-                deltas.fields[-1][left].append(FIRST_AREA + area)
-        deltas.photos += len(added) - len(removed)
+    def photos_of(self, keys: Numbers) -> Int32s | int:
+        total: Int32s | int = 0
+        for layer in self.layers:
+            if len(layer.keys):
+                at = layer.keys.searchsorted(keys)
+                total += layer.photos.take(at, mode="clip") * (
+                    layer.keys.take(at, mode="clip") == keys
+                )
+        return total
 
-    def _add(self, photo: Live, area: int, box: Box, deltas: Deltas) -> None:
-        up, tag_set = deltas.fields[1], self._sets.by_text.get(photo.tags)
-        if tag_set is None:
-            tag_set = self._sets.add(photo.tags)
-            self._count_users(tag_set, 1, deltas)
-        if not _reaches([tag_set], box) and (arriving := self._absent(tag_set.tags, box)):
-            up[arriving].append(FIRST_AREA + area)
-        self._place(tag_set, photo, 1)
-        up[tag_set.tags] += _fields(photo)
+    def add(self, layer: Layer) -> None:
+        """It may be views of a batch's arrays, which are not kept."""
+        merging, keys = [layer], len(layer.keys)
+        while self.layers and len(self.layers[-1].keys) < max(_LEAST_KEYS, _GROWTH * keys):
+            merging.insert(0, self.layers.pop())
+            keys += len(merging[0].keys)
+        joined = Layer._make(map(np.concatenate, zip(*merging, strict=True)))
+        self.layers.append(_summed(joined) if len(merging) > 1 else joined)
 
-    def _remove(self, photo: Live, deltas: Deltas) -> Tags:
-        tag_set = self._sets.by_text[photo.tags]
-        deltas.fields[-1][tag_set.tags] += _fields(photo)
-        self._place(tag_set, photo, -1)
-        if not tag_set.positions:
-            self._count_users(tag_set, -1, deltas)
-            self._sets.remove(photo.tags)
-        return tag_set.tags
-
-    def _absent(self, tags: Iterable[str], box: Box) -> Tags:
-        """Those that the user has not used in this area."""
-        return tuple([tag for tag in tags if not _reaches(self._sets.by_tag.get(tag, ()), box)])
-
-    def _count_users(self, own: TagSet, sign: int, deltas: Deltas) -> None:
-        """Count the tags and pairs that no other tag set of the user holds."""
-        by_tag, pairs = self._sets.by_tag, deltas.pairs
-        if alone := tuple([tag for tag in own.tags if len(by_tag[tag]) == 1]):
-            deltas.fields[sign][alone].append(USERS)
-        for a, b in self._sets.pairs_only_in(own):
-            users, greater = (pairs[a], b) if a < b else (pairs[b], a)
-            users[greater] = users.get(greater, 0) + sign
-
-    def _place(self, tag_set: TagSet, photo: Live, by: int) -> None:
-        position = complex(photo.lat, photo.lon)
-        before = tag_set.positions.pop(position, 0)
-        if before + by:
-            tag_set.positions[position] = before + by
-        self._positions += bool(before + by) - bool(before)
+    def move_to(self, scratch: Scratch) -> None:
+        for number, layer in enumerate(self.layers):
+            if _is_in_memory(layer) and _bytes(layer) >= _LEAST_SCRATCH_BYTES:
+                with suppress(OSError):  # then it stays, and the cache holds fewer users
+                    data = scratch.keep(b"".join(part.tobytes() for part in layer))
+                    self.layers[number] = _laid_out_in(data, layer)
 
 
-def _reaches(tag_sets: Sequence[TagSet], box: Box) -> bool:
-    south, west, north, east = box
-    for tag_set in reversed(tag_sets):
-        for position in reversed(tag_set.positions):
-            if south <= position.real < north and west <= position.imag < east:
-                return True
-    return False
+def _summed(layer: Layer) -> Layer:
+    if not len(layer.keys):
+        return layer
+    order = layer.keys.argsort(kind="stable")  # which merges what is sorted already
+    keys, sums = layer.keys[order], layer.photos[order].cumsum(dtype=np.int32)
+    is_last = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_last[:-1])
+    keys, sums = keys[is_last], sums[is_last]
+    sums[1:] -= sums[:-1]
+    if not sums.all():
+        keys, sums = keys[sums != 0], sums[sums != 0]
+    return Layer(keys, layer.tags, sums, layer.spots)
 
 
-def _fields(photo: Live) -> tuple[int, ...]:
-    return (PHOTOS, CLASSIFIED, *photo.categories) if photo.categories else (PHOTOS,)
+def _laid_out_in(data: NDArray[np.uint8], like: Layer) -> Layer:
+    parts, start = [], 0
+    for part in like:
+        parts.append(data[start : start + part.nbytes].view(part.dtype).reshape(part.shape))
+        start += part.nbytes
+    return Layer._make(parts)
+
+
+def _bytes(layer: Layer) -> int:
+    return 12 * len(layer.keys) + layer.tags.nbytes + layer.spots.nbytes
+
+
+def _is_in_memory(layer: Layer) -> bool:
+    return layer.keys.flags.writeable

@@ -1,85 +1,50 @@
--- How counters change. entries.py describes their layout, and write.lua goes on from here.
+-- How counters change. entries.py and pairs.py describe them, and write.lua goes on from here.
 local call = redis.call
 local PART = 1000 -- Lua unpacks only about 8,000 values, so long lists go in parts
+local LEAST_ROOM = 4096 -- a page is not folded for fewer bytes than this, unless it has lost pairs
 
 local function in_parts(command, key, arguments)
-  local replies = {}
+  local replies, count = {}, 0
   for first = 1, #arguments, PART do
-    replies[#replies + 1] =
+    local reply =
       call(command, key, unpack(arguments, first, math.min(first + PART - 1, #arguments)))
+    if type(reply) ~= 'table' then reply = {reply} end
+    for i = 1, #reply do replies[count + i] = reply[i] end
+    count = count + #reply
   end
   return replies
 end
 
--- Add to the fields of a hash, and delete those that reach zero. HINCRBY takes twice as long.
+-- Add to the fields of a hash, and delete those that reach zero.
 local function add(key, deltas)
-  local fields, put, drop, count = {}, {}, {}, 0
   for field, delta in pairs(deltas) do
-    if delta ~= 0 then count = count + 1; fields[count] = field end
+    if delta ~= 0 and call('HINCRBY', key, field, delta) == 0 then call('HDEL', key, field) end
   end
-  count = 0
-  for part, values in ipairs(in_parts('HMGET', key, fields)) do
-    for i = 1, #values do
-      local field = fields[(part - 1) * PART + i]
-      local sum = (values[i] or 0) + deltas[field]
-      if sum == 0 then
-        drop[#drop + 1] = field
-      else
-        put[count + 1], put[count + 2], count = field, sum == 1 and '1' or sum, count + 2
-      end
-    end
+end
+
+-- These two put the names of what is due for folding in `due`.
+local function append_entries(key, plan, entries, due)
+  local tags, lengths, put, at = plan.tags, plan.entry_lengths, {}, 1
+  local before, most, sub = in_parts('HMGET', key, tags), plan.fold_bytes, string.sub
+  for i = 1, #tags do
+    local stop = at + lengths[i]
+    local value = (before[i] or '') .. sub(entries, at, stop - 1)
+    put[2 * i - 1], put[2 * i], at = tags[i], value, stop
+    if #value >= most then due[#due + 1] = tags[i] end
   end
   in_parts('HSET', key, put)
-  in_parts('HDEL', key, drop)
 end
 
-local ENTRY_BYTES = 6
-local formats = setmetatable({}, {__index = function(known, entries)
-  known[entries] = '<' .. string.rep('Hi4', entries)
-  return known[entries]
-end})
-local sums = {} -- by field plus one, and false between folds, which lets Lua make it an array
-
--- Leave one entry for each field that is not zero, if that takes at most this many bytes.
-local function fold(key, most)
-  local entries, fields, count, sums = call('GET', key) or '', {}, 0, sums
-  local total = #entries / ENTRY_BYTES
-  for done = 0, total - 1, PART do
-    local size = math.min(PART, total - done)
-    local values = {struct.unpack(formats[size], entries, done * ENTRY_BYTES + 1)}
-    for i = 2, 2 * size, 2 do
-      local field = values[i - 1] + 1
-      local sum = sums[field]
-      if sum then
-        sums[field] = sum + values[i]
-      else
-        count = count + 1
-        fields[count], sums[field] = field, values[i]
-      end
-    end
+local function push_chunks(page_room, plan, rows, due)
+  local numbers, put, at = {}, {}, 1
+  for i, page in ipairs(plan.pages) do numbers[i] = string.format('%d', page[1]) end
+  local before, start = in_parts('HMGET', page_room, numbers), plan.token .. 'p'
+  for i, page in ipairs(plan.pages) do
+    local number, length, loses = numbers[i], page[2], page[3]
+    call('RPUSH', plan.page_prefix .. number, start .. rows:sub(at, at + length - 1))
+    local room = (tonumber(before[i]) or 0) - #start - length - (loses and LEAST_ROOM or 0)
+    put[2 * i - 1], put[2 * i], at = number, string.format('%d', room), at + length
+    if room < -LEAST_ROOM then due[#due + 1] = ' ' .. number end
   end
-  local folded, length = {}, 0
-  for i = 1, count do
-    local field = fields[i]
-    if sums[field] ~= 0 then
-      folded[length + 1], folded[length + 2], length = field - 1, sums[field], length + 2
-    end
-    sums[field] = false
-  end
-  if length == 0 then
-    call('DEL', key)
-  elseif length / 2 * ENTRY_BYTES <= most then
-    call('SET', key, struct.pack(formats[length / 2], unpack(folded)))
-  end
-end
-
--- A fold is tried each time a string passes a power of two, and kept if it leaves room to grow.
--- So an entry is read a few times at most, and a string stays within three times its folded size.
-local function append(key, entries)
-  local length = call('APPEND', key, entries)
-  local before = length - #entries
-  if before > 0 and length >= 1024 then
-    local power = 2 ^ (select(2, math.frexp(length)) - 1)
-    if before < power then fold(key, 0.75 * power) end
-  end
+  in_parts('HSET', page_room, put)
 end

@@ -3,17 +3,17 @@
 -- The only way a shard changes: photos, counters, cuts, offsets and the log, all or nothing.
 -- Redis cannot roll back, so every check comes before the first write.
 --
--- KEYS      the twelve named below, then every other key that the plan leads to
+-- KEYS      the seventeen named below, then every other key that the plan leads to
 -- ARGV[1]   msgpack of a Plan (see plan.py)
--- ARGV[2]   the log entry, or "" for a change that the log's followers cannot replay
--- ARGV[3]   the entries of each of the plan's `tags`, end to end (see entries.py)
--- ARGV[4..] the values of the fields in each user's `put`, in order
+-- ARGV[2..4] a Change (see changes.py): its header, the entries of the plan's `tags`, and the rows
+--           of its `pages`
+-- ARGV[5..] the values of the fields in each user's `put`, in order
 --
--- Returns {"done"} or, with nothing written, one of
+-- Returns {"done", what is due for folding...} or, with nothing written, one of
 --   {"held"}  {"gap", partition}  {"moved"}  {"cuts", the shard's cuts}  {"stale", user...}
 --   {"horizon", the shard's}  {"kinds", each kind of attachment...}
-local meta, offsets, hold, log, followed, users, erasing, images_due, images_later, attachments,
-  facts, ingested = unpack(KEYS, 1, 12)
+local meta, offsets, hold, log, followers, users, erasing, images_due, images_later, attachments,
+  facts, ingested, entries, folded, page_room, unfolded, unpacked = unpack(KEYS, 1, 17)
 local plan = cmsgpack.unpack(ARGV[1])
 
 local holder = call('GET', hold)
@@ -63,13 +63,12 @@ if plan.advance then
 end
 if plan.new_horizon then call('HSET', meta, 'horizon', plan.new_horizon) end
 for _, user in ipairs(plan.swept) do call('SREM', erasing, user) end
-if not plan.token then return {'done'} end
 
-local value = 4
+local value = 5
 for _, edit in ipairs(plan.edits) do
   local user = edit.user
   local key = plan.user_prefix .. user
-  local put = edit.is_revision and {'revision', plan.token} or {}
+  local put = edit.revision and {'revision', edit.revision} or {}
   for _, field in ipairs(edit.put) do
     local at = #put
     put[at + 1], put[at + 2] = field, ARGV[value]
@@ -80,11 +79,14 @@ for _, edit in ipairs(plan.edits) do
   if #edit.drop > 0 and call('HLEN', key) == 1 then -- only its revision is left
     call('DEL', key)
     call('ZREM', users, user)
-  elseif edit.is_revision then
+  elseif edit.is_new then
     call('ZADD', users, 0, user)
   end
   if edit.erasing then call('SADD', erasing, user) end
+  if edit.unpacked_at then call('ZADD', unpacked, 'NX', edit.unpacked_at, user) end
 end
+if not plan.token then return {'done'} end
+
 for _, fact in ipairs(plan.facts) do call('ZADD', facts, 'NX', 0, fact) end
 add(ingested, plan.ingested)
 for member, due in pairs(plan.queue) do
@@ -102,25 +104,34 @@ for _, kind in ipairs(plan.attachment_kinds) do
   end
 end
 
-for _, key in ipairs(plan.wipes) do call('DEL', key) end
+for field, text in pairs(plan.notes) do call('HSET', meta, field, text) end
 add(meta, {photos = plan.photos})
-local at = 1
-for _, tag in ipairs(plan.tags) do
-  append(plan.tag_prefix .. tag[1], ARGV[3]:sub(at, at + tag[2] - 1))
-  at = at + tag[2]
-end
-for _, tag in ipairs(plan.folds) do fold(plan.tag_prefix .. tag, math.huge) end
-for tag, deltas in pairs(plan.pairs) do add(plan.pairs_prefix .. tag, deltas) end
 if plan.new_cuts then call('HSET', meta, 'cuts', plan.new_cuts) end
-
 local sequence = call('HINCRBY', meta, 'sequence', 1)
 call('HSET', meta, 'head', plan.token)
 if plan.erases then call('HSET', meta, 'erased', sequence) end
-if ARGV[2] ~= '' then
-  if not plan.new_cuts then call('HINCRBY', meta, 'writes', 1) end
-  call('ZADD', log, sequence, head .. ' ' .. plan.token .. ' ' .. ARGV[2])
-  if call('EXISTS', followed) == 0 then
-    call('ZREMRANGEBYSCORE', log, 0, sequence - plan.log_length)
-  end
+
+in_parts('HDEL', entries, plan.wiped_tags)
+in_parts('HDEL', folded, plan.wiped_tags)
+for _, page in ipairs(plan.wiped_pages) do call('DEL', plan.page_prefix .. page) end
+local reply = {'done'}
+append_entries(entries, plan, ARGV[3], reply)
+push_chunks(page_room, plan, ARGV[4], reply)
+for _, name in ipairs(plan.unfolded) do
+  call('ZADD', unfolded, 'NX', sequence, name)
+  if name:sub(1, 1) ~= ' ' then reply[#reply + 1] = name end -- a page may be large, and can wait
 end
-return {'done'}
+
+if plan.is_repair then return reply end
+if not plan.new_cuts then call('HINCRBY', meta, 'writes', 1) end
+if call('HLEN', log) >= plan.log_length then
+  local now, is_followed = tonumber(call('TIME')[1]), false
+  for _, follower in ipairs(call('HVALS', followers)) do
+    is_followed = is_followed or tonumber(follower:match('%d+$')) >= now
+  end
+  if not is_followed then call('DEL', followers, log) end
+end
+if call('EXISTS', followers) == 1 then
+  call('HSET', log, sequence, head .. ' ' .. plan.token .. ' ' .. ARGV[2] .. ARGV[3] .. ARGV[4])
+end
+return reply

@@ -12,6 +12,7 @@ from ..shard import Shard
 from ..store import Store
 from .plan import new_token
 from .records import PHOTO_FIELD_PREFIX, StoredPhoto
+from .user_photos import REVISION_FIELD
 
 
 class Attachments:
@@ -45,10 +46,18 @@ class Attachments:
         user, photo_id = photo.key
         shard = self._store.shard_of(user)
         keys = [shard.keys.user_prefix + user, self._key(shard), shard.keys.attachments]
-        field, member = PHOTO_FIELD_PREFIX + photo_id, photo_member(user, photo_id)
-        arguments = field, photo.packed, member, value, self._kind, new_token()
+        arguments = photo_member(user, photo_id), value, self._kind, new_token()
         lifetime = [] if seconds is None else [max(1, math.ceil(seconds))]
-        return bool(self._store.connection.run("attach", keys, *arguments, *lifetime))
+        proof = PHOTO_FIELD_PREFIX + photo_id, photo.packed
+        while not self._store.connection.run("attach", keys, *proof, *arguments, *lifetime):
+            stored = shard.some_photos_of({user: [photo_id]})[user]  # it may be in a block
+            if stored.packed.get(photo_id) != photo.packed:
+                return False
+            if photo_id not in stored.loose:
+                proof = REVISION_FIELD, stored.revision.encode()
+            else:
+                proof = PHOTO_FIELD_PREFIX + photo_id, photo.packed
+        return True
 
     def get(self, key: PhotoKey) -> bytes | None:
         shard = self._store.shard_of(key[0])

@@ -1,48 +1,45 @@
-"""What a write does to a user's photos, as the log tells it to the refresher."""
+"""What a write does to a shard, as it is sent to Redis and as the log tells it."""
 
-from collections import Counter
-from collections.abc import Iterable
-from operator import attrgetter
+from typing import NamedTuple, Self
 
-from msgspec import Struct
+import msgspec
+import numpy as np
 
-from ..keys import UserKey
-from .records import Live
+from ...concepts.rows import PhotoRows
+from ..counters.entries import TagAmounts
+from ..counters.pairs import Pairs
+from .plan import Plan
 
+_LISTS = 4  # the fields of PhotoRows that come before its arrays
+_LENGTH_BYTES = 4
 
-class PhotoChange(Struct, array_like=True, omit_defaults=True, gc=False):
-    """Of the photos that have one position and day, and the same tags."""
-
-    lat: int
-    lon: int
-    tags: str
-    spellings: str
-    day: int
-    photos: int = 0
-    """Gained, or lost if negative. Zero means that only categories changed."""
-    categories: tuple[int, ...] = ()
-    """Each c that is gained, and ~c for each that is lost."""
-    signatures: tuple[tuple[bytes, int], ...] = ()
-    """Each with 1 if it is gained, or -1."""
+NO_PHOTOS = PhotoRows.of([], [])
 
 
-PhotoChanges = dict[UserKey, list[PhotoChange]]
+class Change(NamedTuple):
+    photos: PhotoRows = NO_PHOTOS
+    amounts: TagAmounts = TagAmounts()
+    pairs: Pairs = Pairs()
 
-_counted = attrgetter("lat", "lon", "tags", "spellings", "day", "categories", "signature")
+    def encode(self, plan: Plan) -> tuple[bytes, bytes, bytes]:
+        """Three arguments of write.lua, which end to end are the log's. It fills in the plan."""
+        plan.tags, plan.entry_lengths, entries = self.amounts.entries()
+        plan.pages, rows = self.pairs.chunks()
+        losing = (f" {page}" for page, _, loses in plan.pages if loses)
+        plan.unfolded = [*self.amounts.losing_a_user(), *losing]
+        columns = [np.asarray(column, "<i4").tobytes() for column in self.photos[_LISTS:]]
+        header = msgspec.msgpack.encode(
+            (self.photos[:_LISTS], columns, plan.tags, plan.entry_lengths)
+        )
+        return len(header).to_bytes(_LENGTH_BYTES) + header, entries, rows
 
-
-def photo_changes(added: Iterable[Live], removed: Iterable[Live] = ()) -> list[PhotoChange]:
-    gained = Counter(map(_counted, added))
-    gained.subtract(map(_counted, removed))
-    changes: dict[tuple[int, int, str, str, int], PhotoChange] = {}
-    for photo, count in gained.items():
-        if count:
-            change = changes.get(key := photo[:5]) or changes.setdefault(key, PhotoChange(*key))
-            categories, signature = photo[5:]
-            change.photos += count
-            change.categories += (categories if count > 0 else tuple(~c for c in categories)) * abs(
-                count
-            )
-            if signature:
-                change.signatures += ((signature, 1 if count > 0 else -1),) * abs(count)
-    return list(changes.values())
+    @classmethod
+    def decode(cls, data: bytes) -> Self:
+        start = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES])
+        lists, columns, tags, lengths = msgspec.msgpack.decode(data[_LENGTH_BYTES:start])
+        stop = start + sum(lengths)
+        return cls(
+            PhotoRows._make([*lists, *(np.frombuffer(column, "<i4") for column in columns)]),
+            TagAmounts.from_entries(tags, lengths, data[start:stop]),
+            Pairs.from_rows(data[stop:]),
+        )

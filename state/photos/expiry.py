@@ -11,7 +11,8 @@ from ..shard import Shard
 from ..store import Store
 from .horizon import Horizon
 from .plan import Plan
-from .records import Live, UserPhotos, unhidden
+from .records import Live, unhidden
+from .user_photos import UserPhotos
 from .writer import Writer
 
 
@@ -47,7 +48,7 @@ def photos_past(store: Store, days: int) -> int:
 
 
 def _move(shard: Shard, old: Horizon, new: Horizon) -> None:
-    if shard.write(Plan(expected_horizon=old.text, new_horizon=new.text), {}).verdict == "held":
+    if shard.write(Plan(expected_horizon=old.text, new_horizon=new.text)).verdict == "held":
         shard.wait_while_held()
 
 

@@ -5,19 +5,20 @@ checks only that. The agents' caches stay good, in this process and in every oth
 """
 
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ...concepts.events import Categories, ImageFailure
-from ..counters.entries import CLASSIFIED, Deltas
+from ...concepts.rows import PhotoRows
+from ..counters.counting import photo_amounts
+from ..counters.folding import fold
 from ..keys import PhotoKey
 from ..shard import Shard
 from ..store import Store
 from .answers import Owed, SendAnswers
-from .changes import PhotoChanges, photo_changes
+from .changes import Change
 from .plan import Edit, Plan, new_token
 from .records import (
     PHOTO_FIELD_PREFIX,
@@ -27,7 +28,6 @@ from .records import (
     Tombstone,
     Uploaded,
     encode,
-    split_tags,
 )
 
 RETRY_DELAYS = (60, 600, 3600, 6 * 3600, 24 * 3600)
@@ -71,9 +71,9 @@ class _Write:
         self.owed: dict[PhotoKey, Owed] = {}
         self._shard, self._now = shard, now
         self._current = {one.key: one for one in shard.photos({r.photo.key for r in results})}
-        self._plan, self._deltas = Plan(token=new_token()), Deltas()
+        self._plan = Plan(token=new_token())
         self._values: list[bytes] = []
-        self._log: PhotoChanges = defaultdict(list)
+        self._classified: dict[PhotoKey, Live] = {}
         for key, result in {result.photo.key: result for result in reversed(results)}.items():
             before = self._current.get(key)
             if before and before.record.image == result.photo.record.image:
@@ -101,7 +101,11 @@ class _Write:
     def send(self) -> bool:
         if not self._values:
             return True
-        reply = self._shard.write(self._plan, self._deltas.entries(), self._values, self._log)
+        rows = PhotoRows.of([user for user, _ in self._classified], [*self._classified.values()])
+        rows = rows._replace(photos=0 * rows.photos)
+        reply = self._shard.write(self._plan, Change(rows, photo_amounts(rows)), self._values)
+        if reply.verdict == "done":
+            fold(self._shard, reply.details)
         return reply.verdict == "done"
 
     def _stage(self, before: StoredPhoto, record: Uploaded, result: Result) -> None:
@@ -110,19 +114,17 @@ class _Write:
         if why.answers_topic and (record.categories or not why.attempts):
             self.owed[key] = Owed(why.answers_topic, why.user, key[1], record.photo)
         plan.expect(key, before.packed)
-        plan.edits.append(Edit(key[0], [PHOTO_FIELD_PREFIX + key[1]], is_revision=False))
+        plan.edits.append(Edit(key[0], [PHOTO_FIELD_PREFIX + key[1]], unpacked_at=int(self._now)))
         plan.dequeue(key, before.record)
         if isinstance(record, Passing):
             self._values.append(encode(record.tombstone))
             return
         assert isinstance(record, Live)
-        assert isinstance(before.record, Live)
         self._values.append(self.photos[key].packed)
         if isinstance(result.outcome, ImageFailure):
             plan.enqueue(key, record, _next_try(record, result.outcome, self._now))
         else:
-            self._deltas.fields[1][split_tags(record.tags)] += (CLASSIFIED, *record.categories)
-            self._log[key[0]] += photo_changes([record], [before.record])
+            self._classified[key] = record
 
 
 def _changed(record: Uploaded, result: Result) -> Uploaded | None:

@@ -37,9 +37,9 @@ from .records import (
     Record,
     Tombstone,
     Unclassified,
-    UserPhotos,
     unhidden,
 )
+from .user_photos import UserPhotos
 
 _MOST_SKEW_MICROS = 24 * 3600 * 1_000_000
 """An erasure is not carried past a clock that is further ahead: it would bar the user for years."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Mapping
 
 from msgspec import Struct
 
@@ -19,9 +20,13 @@ class Edit(Struct):
     user: UserKey
     put: list[str] = []
     drop: list[str] = []
+    revision: str | None = None
+    """None if only categories are filled in, which leaves every cache of the user good."""
+    is_new: bool = False
+    """It may be missing from the index of users."""
     erasing: bool = False
-    is_revision: bool = True
-    """False if only categories are filled in, which leaves every cache of the user good."""
+    unpacked_at: int | None = None
+    """The time, if it leaves records that belong in a block."""
 
 
 class Plan(Struct, kw_only=True):
@@ -40,14 +45,18 @@ class Plan(Struct, kw_only=True):
     new_horizon: str | None = None
     swept: list[UserKey] = []
     """Erased or banned users who have nothing left to change after this call."""
-    token: str | None = None
-    """The shard's new head and the edited users' new revision. With None, nothing below is written.
-
-    It is random, never a count: a Redis that lost its last second would count the same numbers
-    again for other writes, and fool every cache.
-    """
     edits: list[Edit] = []
     """In the order of the values that go with the call: msgpack in Lua cannot carry binary."""
+    token: str | None = None
+    """The shard's new head. With None, nothing below is written.
+
+    It is random, never a count: a Redis that lost its last second would count the same numbers
+    again for other writes, and fool every cache. So is a user's revision.
+    """
+    is_repair: bool = False
+    """It is not logged, so every follower starts again."""
+    notes: dict[str, str] = {}
+    """Fields to set in the shard's `meta`."""
     facts: list[str] = []
     """The markers that change, for the ledger."""
     erases: bool = False
@@ -61,24 +70,31 @@ class Plan(Struct, kw_only=True):
     detach: list[str] = []
     """Photos whose attachments, if they have any, no longer stand for them."""
     photos: int = 0
-    pairs: dict[str, dict[str, int]] = {}
-    """These two are added to the counters, as are the entries that go with the call."""
-    folds: list[str] = []
-    """Tags that lose a user. Folding at once leaves no trace of that user, nor an unused key."""
-    wipes: list[str] = []
-    """Damaged keys of this shard, which go before anything is added."""
+    wiped_tags: list[str] = []
+    wiped_pages: list[int] = []
+    """These two are garbled, and go before anything is added."""
     new_cuts: str | None = None
 
-    # Filled in by the shard.
-    tags: list[tuple[str, int]] = []
-    """Each tag that has entries, and their length."""
+    # Filled in by the change and the shard.
+    tags: list[str] = []
+    entry_lengths: list[int] = []
+    pages: list[tuple[int, int, bool]] = []
+    unfolded: list[str] = []
+    """Tags that lose a user, and pages that lose one from a pair. They bear a trace until folded."""
+    fold_bytes: int = 0
     empty_cuts: str = ""
     attachment_kinds: list[str] = []
     attached_prefix: str = ""
     user_prefix: str = ""
-    tag_prefix: str = ""
-    pairs_prefix: str = ""
+    page_prefix: str = ""
     log_length: int = 0
+
+    def edit(self, edit: Edit, fields: Mapping[str, bytes | None]) -> list[bytes]:
+        """None deletes a field. Returns the values that must go with the call."""
+        edit.put = [field for field, value in fields.items() if value]
+        edit.drop = [field for field, value in fields.items() if not value]
+        self.edits.append(edit)
+        return list(filter(None, fields.values()))
 
     def expect(self, photo: PhotoKey, packed: bytes) -> None:
         user, photo_id = photo

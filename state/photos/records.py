@@ -1,9 +1,9 @@
-"""What is stored for a user: a record for each photo, and a marker if they were erased or banned.
+"""What is stored of one photo.
 
 Records are msgpack arrays, so the order of their fields is part of the store's format.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from sys import intern
 from typing import NamedTuple
 
@@ -12,10 +12,7 @@ from msgspec import Struct
 
 from ...concepts.events import Photo, Stamp
 from ..keys import PhotoKey
-from .precedence import Marker
 
-REVISION_FIELD = "revision"
-MARKER_FIELD = "erased"
 PHOTO_FIELD_PREFIX = "#"
 
 # Which undated rows may bring back what a tombstone stands for. Any other value is
@@ -116,26 +113,3 @@ def unhidden(record: Record) -> Live | Tombstone | Passing:
 
 encode = msgspec.msgpack.Encoder().encode
 decode: Callable[[bytes], Record] = msgspec.msgpack.Decoder(Record).decode
-
-
-class UserPhotos:
-    """One user's hash, or some fields of it. Records stay packed until they are asked for."""
-
-    def __init__(self, fields: dict[bytes, bytes]) -> None:
-        self.revision = fields.pop(REVISION_FIELD.encode(), b"").decode()
-        marker = fields.pop(MARKER_FIELD.encode(), None)
-        self.marker = msgspec.msgpack.decode(marker, type=Marker) if marker else None
-        self.packed = {
-            field.decode().removeprefix(PHOTO_FIELD_PREFIX): value
-            for field, value in fields.items()
-        }
-
-    def get(self, photo_id: str) -> Record | None:
-        packed = self.packed.get(photo_id)
-        return decode(packed) if packed else None
-
-    def records(self) -> Iterator[tuple[str, Record]]:
-        return ((photo_id, decode(packed)) for photo_id, packed in self.packed.items())
-
-    def live(self) -> Iterator[Live]:
-        return (record for _, record in self.records() if isinstance(record, Live))

@@ -1,54 +1,50 @@
 """One atomic step of a batch on one shard: as many resolved changes as fit in a script call."""
 
 from collections.abc import Iterator
+from enum import Enum, auto
+from operator import attrgetter
 
 from msgspec.structs import replace
 
+from ...concepts.rows import PhotoRows
 from ...concepts.steps.areas import Cuts
-from ..counters.entries import Deltas
+from ..counters.counting import Counting, count_anew
 from ..facts import Marked, as_text
 from ..keys import UserKey, photo_member
 from ..shard import Reply, Shard, cuts_to_text
-from .changes import PhotoChanges, photo_changes
+from .changes import Change
 from .horizon import Horizon, idle_since
 from .lanes import lane_of, queue_member
 from .order import Resolution
 from .plan import Edit, Plan, new_token
 from .precedence import Marker
-from .records import (
-    MARKER_FIELD,
-    PHOTO_FIELD_PREFIX,
-    Hidden,
-    Live,
-    Passing,
-    Record,
-    Tombstone,
-    Uploaded,
-    encode,
-    unhidden,
-)
+from .records import Hidden, Live, Passing, Record, Tombstone, Uploaded, encode, unhidden
+from .user_photos import MARKER_FIELD, Writes
 from .users import User
 
-STEP_BYTES = 32 << 20
-"""Roughly the most of Redis's memory that a step may touch, which keeps it answering others."""
+STEP_BYTES = 24 << 20
+"""Roughly the most that a step may send to Redis, which keeps it answering others."""
+MOST_TO_SWEEP_AT_ONCE = 2000
+"""Records of one user, where a larger sweep can be left for later."""
 
-_FIELD_BYTES = 64  # what Redis spends on a field of a large hash, beside its name
+_RECORD_BYTES, _PAIR_BYTES = 400, 20
+
+_counted = attrgetter("lat", "lon", "tags", "spellings", "day", "categories", "signature")
+_looks = attrgetter("image", "tags", "categories", "text")
 
 
-class _Staged:
-    """A user's part of a step."""
+class Sweep(Enum):
+    """Whose stored records are checked against their marker and the horizon."""
 
-    def __init__(self, user: User, marker: Marker | None) -> None:
-        self.user = user
-        self.marker = marker
-        self.packed: dict[str, bytes | None] = {}
-        self.added: list[Live] = []
-        self.removed: list[Live] = []
-        self.whole = True
+    MARKED = auto()
+    """Those whose marker changes."""
+    SMALL = auto()
+    """The same if they are few. Others are left as `erasing`, so that the stream goes on."""
+    ALL = auto()
 
 
 class Step:
-    """Staging changes the cached counts, so it must be followed by `commit` or `undo`."""
+    """Staging changes the users' stored records, so they must be read again unless it is done."""
 
     def __init__(self, cuts: Cuts, horizon: Horizon, budget: int = STEP_BYTES) -> None:
         self.plan = Plan(
@@ -57,126 +53,140 @@ class Step:
         self.records = 0
         """Those that it writes, not counting removals by an erasure."""
         self.written: list[tuple[UserKey, str, Record | None]] = []
+        self.unswept: set[UserKey] = set()
+        """Those whose sweep is left for later."""
         self._values: list[bytes] = []
-        self._log: PhotoChanges = {}
-        self._deltas = Deltas()
+        self._owners: list[UserKey] = []
+        self._photos: list[Live] = []
+        self._signs: list[int] = []
+        self._users: dict[UserKey, User] = {}
+        self._uncounted: dict[UserKey, list[Live]] = {}
         self._cuts, self._horizon = cuts, horizon
         self._budget = budget
-        self._staged: list[_Staged] = []
 
     @property
     def is_last(self) -> bool:
         return self.plan.advance
 
-    def stage(self, key: UserKey, user: User, resolution: Resolution, is_sweep: bool) -> None:
+    def stage(self, key: UserKey, user: User, resolution: Resolution, sweep: Sweep) -> None:
         # Checked even if nothing changes: only Redis knows that the cache was right about that.
-        self.plan.revisions[key] = user.stored.revision
-        staged = _Staged(user, resolution.marker)
-        for photo_id, record in self._changes(user, resolution, is_sweep):
+        self.plan.revisions[key] = user.revision
+        stored, marker, rows = user.stored, resolution.marker, len(self._photos)
+        if marker != stored.marker or (sweep is Sweep.ALL and user.unswept is None):
+            if sweep is Sweep.SMALL and len(stored.packed) > MOST_TO_SWEEP_AT_ONCE:
+                self.unswept.add(key)
+            else:
+                user.unswept = list(reversed(stored.packed))
+        records: Writes = {}
+        loose: set[str] = set()
+        for photo_id, record in self._changes(user, resolution):
             if self._budget <= 0:
-                staged.whole = self.plan.advance = False
+                self.plan.advance = False
                 break
-            self._stage_record(key, staged, photo_id, record)
-            self.written.append((key, photo_id, record))
-        user.counts.change(staged.added, staged.removed, self._cuts, self._deltas)
-        self._staged.append(staged)
-        if staged.marker and staged.whole:
+            records[photo_id] = self._stage_record(key, user, photo_id, record, loose)
+        if len(self._photos) > rows and user.counts is None:
+            self._uncounted[key] = list(stored.live())
+        if marker and user.unswept == []:
             self.plan.swept.append(key)
-        if staged.packed or staged.marker != user.stored.marker:
-            self._write_down(key, staged)
+        if records or marker != stored.marker:
+            self._write_down(key, user, marker, stored.change(records, loose))
 
     def send(self, shard: Shard) -> Reply:
-        plan, deltas = self.plan, self._deltas
-        plan.photos, plan.pairs = deltas.photos, deltas.pairs
-        plan.folds = deltas.tags_that_lose_a_user()
-        return shard.write(plan, deltas.entries(), self._values, self._log)
+        """The users' counts take it in if it is done."""
+        if not self.plan.token:
+            return shard.write(self.plan)
+        for key, counts in count_anew(self._uncounted, self._cuts).items():
+            self._users[key].counts = counts
+        rows = PhotoRows.of(self._owners, self._photos, self._signs)
+        theirs = (self._users[UserKey(key)].counts for key in rows.users)
+        counting = Counting(rows, list(filter(None, theirs)), self._cuts)
+        self.plan.photos = sum(self._signs)
+        reply = shard.write(self.plan, Change(rows, *counting.changes()), self._values)
+        if reply.verdict == "done":
+            counting.commit()
+            for user in self._users.values():
+                user.revision = self.plan.token
+        return reply
 
-    def commit(self) -> None:
-        for staged in self._staged:
-            stored = staged.user.stored
-            if self.plan.token and (staged.packed or staged.marker != stored.marker):
-                stored.revision = self.plan.token
-            stored.marker = staged.marker
-            if staged.whole:
-                staged.user.swept = staged.marker
-            for photo_id, packed in staged.packed.items():
-                if packed:
-                    stored.packed[photo_id] = packed
-                else:
-                    del stored.packed[photo_id]
-
-    def undo(self) -> None:
-        for staged in self._staged:
-            staged.user.counts.change(staged.removed, staged.added, self._cuts, Deltas())
-
-    def _changes(
-        self, user: User, resolution: Resolution, is_sweep: bool
-    ) -> Iterator[tuple[str, Record | None]]:
+    def _changes(self, user: User, resolution: Resolution) -> Iterator[tuple[str, Record | None]]:
         """Each record to write, then each stored one that a new marker or the horizon changes."""
-        marker = resolution.marker
+        marker, is_plain = (
+            resolution.marker,
+            not (resolution.marker or self._horizon.retention_days),
+        )
         for photo_id, record in resolution.changes.items():
-            wanted = self._left_of(record, marker)
+            wanted = record if is_plain and type(record) is Live else self._left_of(record, marker)
             if wanted or photo_id in user.stored.packed:
                 yield photo_id, wanted
-        if is_sweep or (marker and marker != user.swept):
-            for photo_id, record in user.stored.records():
-                if photo_id not in resolution.changes:
-                    is_erased = marker and marker.covers(record.stamp)
-                    wanted = None if is_erased else self._left_of(record, marker)
-                    if wanted != record:
-                        yield photo_id, wanted
+        while user.unswept:
+            photo_id = user.unswept[-1]
+            if photo_id not in resolution.changes and (found := user.stored.get(photo_id)):
+                is_erased = marker and marker.covers(found.stamp)
+                wanted = None if is_erased else self._left_of(found, marker)
+                if wanted != found:
+                    yield photo_id, wanted
+            user.unswept.pop()
 
     def _left_of(self, record: Record, marker: Marker | None) -> Record | None:
-        if isinstance(record, Live) and not (marker or self._horizon.retention_days):
-            return record
         left = self._horizon.left_of(_under(marker, record) if marker else record)
         if left is None and isinstance(record, Tombstone) and not idle_since(record):
             self.plan.new_horizon = replace(self._horizon, has_forgotten=True).text
         return left
 
     def _stage_record(
-        self, key: UserKey, staged: _Staged, photo_id: str, record: Record | None
-    ) -> None:
-        packed = staged.packed[photo_id] = encode(record) if record else None
-        self._budget -= _FIELD_BYTES + len(photo_id) + len(packed or b"")
-        if record:
-            self.records += 1
-        else:
+        self, key: UserKey, user: User, photo_id: str, record: Record | None, loose: set[str]
+    ) -> bytes | None:
+        self.written.append((key, photo_id, record))
+        before = user.stored.get(photo_id)
+        is_recounted = before is None or self._stage_removal(key, user, photo_id, before, record)
+        if record is None:
             self.plan.erases = True
-        before, photo = staged.user.stored.get(photo_id), (key, photo_id)
-        if isinstance(before, Live):
-            staged.removed.append(before)
-            self._budget -= _cost(before)
-            if not _looks_the_same(before, record):
-                self.plan.detach.append(photo_member(*photo))
-        if isinstance(before, Uploaded) and before.unclassified:
-            self.plan.expect(photo, staged.user.stored.packed[photo_id])
-            self.plan.dequeue(photo, before)
-        if isinstance(record, Live):
-            staged.added.append(record)
-            self._budget -= _cost(record)
+            self._budget -= _RECORD_BYTES
+            return None
+        self.records += 1
+        if is_recounted and type(record) is Live:
+            self._count(key, record, 1)
         if isinstance(record, Uploaded) and record.unclassified:
-            self.plan.enqueue(photo, record)
+            loose.add(photo_id)
+            self.plan.enqueue((key, photo_id), record)
             if _awaits_the_same_image(before, record):  # any claim on it still stands
-                del self.plan.queue[queue_member(photo, record)]
+                del self.plan.queue[queue_member((key, photo_id), record)]
+        packed = encode(record)
+        self._budget -= _RECORD_BYTES + len(packed)
+        return packed
 
-    def _write_down(self, key: UserKey, staged: _Staged) -> None:
+    def _stage_removal(
+        self, key: UserKey, user: User, photo_id: str, before: Record, after: Record | None
+    ) -> bool:
+        """False if the two count alike."""
+        if isinstance(before, Uploaded) and before.unclassified:
+            self.plan.expect((key, photo_id), user.stored.packed[photo_id])
+            self.plan.dequeue((key, photo_id), before)
+        if not isinstance(before, Live):
+            return True
+        if not isinstance(after, Live) or _looks(before) != _looks(after):
+            self.plan.detach.append(photo_member(key, photo_id))
+        if isinstance(after, Live) and _counted(before) == _counted(after):
+            return False
+        self._count(key, before, -1)
+        return True
+
+    def _count(self, key: UserKey, photo: Live, sign: int) -> None:
+        self._owners.append(key)
+        self._photos.append(photo)
+        self._signs.append(sign)
+        self._budget -= _PAIR_BYTES * photo.tags.count(" ") ** 2 // 2
+
+    def _write_down(self, key: UserKey, user: User, marker: Marker | None, fields: Writes) -> None:
         self.plan.token = self.plan.token or new_token()
-        unswept = not staged.whole and staged.marker != staged.user.swept
-        edit = Edit(key, erasing=unswept)
-        self.plan.edits.append(edit)
-        if staged.marker and staged.marker != staged.user.stored.marker:
-            self.plan.facts.append(as_text(Marked(key, staged.marker)))
-            self.plan.erases |= (
-                staged.marker.stamps != (staged.user.stored.marker or Marker()).stamps
-            )
-            edit.put.append(MARKER_FIELD)
-            self._values.append(encode(staged.marker))
-        for photo_id, packed in staged.packed.items():
-            (edit.put if packed else edit.drop).append(PHOTO_FIELD_PREFIX + photo_id)
-            if packed:
-                self._values.append(packed)
-        self._log[key] = photo_changes(staged.added, staged.removed)
+        self._users[key], stored = user, user.stored
+        if marker and marker != stored.marker:
+            self.plan.facts.append(as_text(Marked(key, marker)))
+            self.plan.erases |= marker.stamps != (stored.marker or Marker()).stamps
+            fields[MARKER_FIELD], stored.marker = encode(marker), marker
+        edit = Edit(key, revision=self.plan.token, is_new=not user.revision)
+        edit.erasing = bool(marker and user.unswept) or key in self.unswept
+        self._values += self.plan.edit(edit, fields)
 
 
 def _under(marker: Marker, record: Record) -> Record:
@@ -186,23 +196,9 @@ def _under(marker: Marker, record: Record) -> Record:
     return Hidden(record) if marker.is_banned and isinstance(record, Live) else record
 
 
-def _looks_the_same(before: Live, after: Record | None) -> bool:
-    return isinstance(after, Live) and all(
-        getattr(before, name) == getattr(after, name)
-        for name in ("image", "tags", "categories", "text")
-    )
-
-
 def _awaits_the_same_image(before: Record | None, after: Uploaded) -> bool:
     return (
         isinstance(before, Uploaded)
         and before.unclassified is not None
         and (before.image, lane_of(before)) == (after.image, lane_of(after))
     )
-
-
-def _cost(photo: Live) -> int:
-    """The bytes of its counters, if all were new. Each pair stores the name of one of its tags."""
-    tags = photo.tags.count(" ") + 1
-    fields = tags * (tags // 2 + len(photo.categories) + 3)
-    return fields * _FIELD_BYTES + tags * len(photo.tags.encode())

@@ -9,7 +9,8 @@ from ..keys import user_key
 from ..store import Store
 from .attachments import attached_to
 from .precedence import Marker
-from .records import Live, Record, UserPhotos, unhidden
+from .records import Live, Record, unhidden
+from .user_photos import UserPhotos
 from .writer import Writer
 
 _LAST_LINE = 2**31 - 1

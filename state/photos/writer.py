@@ -15,6 +15,7 @@ from contextlib import ExitStack
 
 from ...concepts.events import Event, Stamp
 from ...concepts.steps.areas import empty_cuts
+from ..counters.folding import fold
 from ..keys import UserKey, shard_number, user_key
 from ..lease import Lease
 from ..shard import Reply, cuts_from_text
@@ -26,7 +27,7 @@ from .order import Input, Outcome, Resolution, Terms
 from .plan import Span
 from .precedence import Marker
 from .records import Live
-from .step import STEP_BYTES, Step
+from .step import STEP_BYTES, Step, Sweep
 from .users import CACHE_BYTES, UserCache
 
 _RACES_BEFORE_HOLDING = 2
@@ -55,7 +56,7 @@ class Batch:
         self.run = run
         self.on_step: Callable[[], None] = lambda: None
         self.answers_topic = ""
-        self.is_sweep = False
+        self.sweep = Sweep.MARKED
         self.send_answers: SendAnswers = lambda owed: None
         self.spans = dict(spans or {})
         self.outcomes: dict[int, Counter[Outcome]] = {}
@@ -100,18 +101,19 @@ class Writer:
     def mark(self, markers: Mapping[UserKey, Sequence[Marker]]) -> None:
         """Erase all that the markers cover, and apply their bans."""
         batch = Batch()
-        batch.events = dict(markers)
+        batch.events, batch.sweep = dict(markers), Sweep.ALL
         self.write(batch)
 
     def sweep(self, users: Iterable[UserKey]) -> None:
-        """Remove what lies beyond the horizon. The users must be new to this writer."""
+        """Remove what lies beyond the horizon, or what their markers cover."""
         batch = Batch()
-        batch.events, batch.is_sweep = dict.fromkeys(users, ()), True
+        batch.events, batch.sweep = dict.fromkeys(users, ()), Sweep.ALL
         self.write(batch)
 
     def finish_erasures(self) -> None:
-        """Carry on with erasures whose process ended half way."""
-        self.mark({key: [] for shard in self._store.shards for key in shard.erasing()})
+        """Those that were too large for the stream to wait for, or whose process ended."""
+        for key in [key for shard in self._store.shards for key in shard.erasing()]:
+            self.sweep([key])
 
     def _write_shard(self, number: int, keys: list[UserKey], batch: Batch) -> None:
         shard = self._store.shards[number]
@@ -133,7 +135,6 @@ class Writer:
                         if self._horizons[number].retention_days:
                             self._cache.clear()  # a user who never returns would stay in it
                     case "stale":
-                        self._cache.forget(set(map(UserKey, reply.details)))
                         races += 1
                         if races == _RACES_BEFORE_HOLDING:
                             # Another writer keeps winning these users. Stop it for a moment.
@@ -151,7 +152,7 @@ class Writer:
         step.plan.spans, step.plan.holder = batch.spans, holder
         try:
             for key, resolution in resolved.items():
-                step.stage(key, users[key], resolution, batch.is_sweep)
+                step.stage(key, users[key], resolution, batch.sweep)
             if batch.run:
                 step.plan.ingested = {str(batch.run.id): step.records}
             if topic:
@@ -161,9 +162,9 @@ class Writer:
             self._cache.forget(keys)
             raise
         if reply.verdict != "done":
-            step.undo()
+            self._cache.put_back(keys)
             return reply
-        step.commit()
+        self._cache.forget(step.unswept)
         if step.plan.token:
             batch.on_step()
         if batch.run:
@@ -174,4 +175,5 @@ class Writer:
             batch.unapplied += (stamp for one in resolved.values() for stamp in one.unapplied)
         if step.is_last:
             batch.finished.add(number)
+        fold(shard, reply.details)
         return reply
