@@ -23,6 +23,7 @@ from ..state.lease import Lease
 from ..state.photos.expiry import expire
 from ..state.photos.writer import Writer
 from ..state.store import NoStore, Store
+from ..state.upkeep import tidy
 from .mirror import Diverged
 from .refresher import Pace, Refresher
 
@@ -45,8 +46,7 @@ class RefreshLoop:
         self._store = store
         self._pace = pace
         self._give_up_after = give_up_after
-        followed = [shard.keys.followed for shard in store.shards]  # so their logs are kept whole
-        self._lease = Lease(store.connection, [store.keys.lease], marks=followed)
+        self._lease = Lease(store.connection, [store.keys.lease])
         self._refresher: Refresher | None = None
         self._high_water: Counter[str] = Counter()
         """The highest that it was seen to be. Redis may come back with a lower one."""
@@ -149,12 +149,14 @@ def settle(store: Store, today: int | None = None) -> Version:
     """
     Writer(store).finish_erasures()
     expire(store, today)
+    tidy(store, loose_seconds=0)
     written = store.statuses()
     with RefreshLoop(store, Pace(quiet_seconds=0), COMMAND_OUTAGE_SECONDS) as loop:
         while True:
             require_whole(store)
             loop.turn()
             expire(store, today)  # a Redis that has lost its last second needs it again
+            tidy(store)
             version, statuses = read_version(store), store.statuses()
             if version and is_current(version, store, statuses):
                 return version

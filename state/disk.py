@@ -9,6 +9,7 @@ from ..concepts.errors import PlacegraphError
 from . import kvrocks
 from .connection import Connection
 from .store import Store
+from .upkeep import tidy
 
 
 class NotRewritten(PlacegraphError):
@@ -25,8 +26,8 @@ def purge_erasures(store: Store) -> bool:
         erased, purged = (int(n or 0) for n in call("hmget", shard.keys.meta, "erased", "purged"))
         if erased > purged:
             if not store.has_refresher():
-                shard.trim_log(erased)
-            if shard.log(0, erased, count=1):
+                tidy(store)
+            if shard.status().erasing:
                 return False
             due[shard.keys.meta] = erased
     if due:

@@ -150,7 +150,7 @@ class Shard:
             replies = self.connection.read(
                 [command for key in keys for command in (("HMGET", key, *_OUTLINE), ("HLEN", key))]
             )
-            asked = []
+            asked: list[tuple[UserKey, list[str]]] = []
             for user, values, length in zip(users, replies[::2], replies[1::2], strict=True):
                 stored = found[user] = UserPhotos(zip(_OUTLINE, values, strict=True))
                 fields = stored.fields_for(ids[user], length)

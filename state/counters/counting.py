@@ -46,8 +46,8 @@ class Counting:
         self._rows, self._counts = rows, counts
         self._numbers = tag_numbers(rows.tags)
         self._salted = _mixed(self._numbers ^ _SALT)
-        columns = (rows.user, rows.tag_set, rows.lat, rows.lon)
-        self._spots, self._photos = sum_by([c.astype(np.int64) for c in columns], rows.photos)
+        *columns, photos = np.array([rows.user, rows.tag_set, rows.lat, rows.lon, rows.photos], int)
+        self._spots, self._photos = sum_by(columns, photos)
         self._areas = areas_of(cuts, *self._spots[2:])
         self._uses = self._find_uses()
 
@@ -104,7 +104,7 @@ class Counting:
 
     def _tags_of(self, tag_sets: Ints) -> tuple[Ints, Ints]:
         """Each tag of these sets, and which of them it is in."""
-        starts = self._rows.set_bounds[tag_sets]
+        starts = self._rows.set_bounds[tag_sets].astype(np.int64)
         lengths = self._rows.set_bounds[tag_sets + 1] - starts
         tags = self._rows.set_tags[ranges(starts, lengths)].astype(np.int64)
         return tags, np.repeat(np.arange(len(tag_sets)), lengths)

@@ -125,8 +125,8 @@ def fold(stored: Stored, fields: int) -> list[bytes]:
     matrix, _ = add_up(stored, fields)
     # With the bytes of equal weight together, the high ones are long runs of zeros.
     planes = matrix.view(np.uint8).reshape(-1, fields, 4).transpose(0, 2, 1)
-    rows = zip(np.ascontiguousarray(planes), matrix.any(axis=1).tolist(), strict=True)
-    return [compress(row.tobytes()) if is_used else b"" for row, is_used in rows]
+    rows = zip(planes, np.count_nonzero(matrix, axis=1).tolist(), strict=True)
+    return [compress(row.tobytes()) if used else b"" for row, used in rows]
 
 
 def as_counts(row: NDArray[np.integer]) -> Counts:

@@ -25,7 +25,7 @@ class Scratch:
         """Where the unused slots of each size begin."""
 
     def keep(self, data: bytes) -> NDArray[np.uint8]:
-        """A copy, whose slot is used again once nothing refers to it. OSError if there is no room."""
+        """A copy, whose slot is used again once nothing refers to it. It may raise OSError."""
         step = 1 << max(6, len(data).bit_length() - 3)
         size = -(-len(data) // step) * step
         start = self._free[size].pop() if self._free[size] else self._new_slot(size)

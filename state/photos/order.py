@@ -78,6 +78,8 @@ class Resolution:
         self.changes: dict[str, Record] = {}
         self.outcomes: Counter[Outcome] = Counter()
         self.unapplied: list[Stamp] = []
+        self.has_marks = False
+        """Some event is an erasure or a marker, if only a duplicate."""
         self._new: set[str] = set()
         self._stored = stored
         for event in events:
@@ -117,6 +119,7 @@ class Resolution:
         return outcome if is_whole else Outcome.UNAPPLIED
 
     def _mark(self, marker: Marker) -> Outcome:
+        self.has_marks = True
         if marker == self.marker:
             return Outcome.OUTDATED
         self.marker = marker

@@ -80,7 +80,7 @@ class Plan(Struct, kw_only=True):
     entry_lengths: list[int] = []
     pages: list[tuple[int, int, bool]] = []
     unfolded: list[str] = []
-    """Tags that lose a user, and pages that lose one from a pair. They bear a trace until folded."""
+    """Tags and pages that lose a user, of whom they bear a trace until they are folded."""
     fold_bytes: int = 0
     empty_cuts: str = ""
     attachment_kinds: list[str] = []

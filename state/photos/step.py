@@ -37,7 +37,7 @@ class Sweep(Enum):
     """Whose stored records are checked against their marker and the horizon."""
 
     MARKED = auto()
-    """Those whose marker changes."""
+    """Those who have an erasure or a marker in the batch."""
     SMALL = auto()
     """The same if they are few. Others are left as `erasing`, so that the stream goes on."""
     ALL = auto()
@@ -72,7 +72,7 @@ class Step:
         # Checked even if nothing changes: only Redis knows that the cache was right about that.
         self.plan.revisions[key] = user.revision
         stored, marker, rows = user.stored, resolution.marker, len(self._photos)
-        if marker != stored.marker or (sweep is Sweep.ALL and user.unswept is None):
+        if user.unswept is None and (sweep is Sweep.ALL or resolution.has_marks):
             if sweep is Sweep.SMALL and len(stored.packed) > MOST_TO_SWEEP_AT_ONCE:
                 self.unswept.add(key)
             else:

@@ -1,10 +1,16 @@
 """Writing to a store, and looking into it."""
 
+from functools import partial
+
 from placegraph.refresh.loop import settle
+from placegraph.state.compression import decompress
+from placegraph.state.counters.folding import fold
 from placegraph.state.graph.published import read_snapshot
 from placegraph.state.photos.image_results import Result, add_results
 from placegraph.state.photos.records import Live
 from placegraph.state.photos.writer import Batch, Writer
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def write(store, *events, writer=None, spans=None, results=None):
@@ -40,8 +46,14 @@ def live_records(store):
 
 
 def counter_keys(store):
-    prefixes = [p for s in store.shards for p in (s.keys.tag_prefix, s.keys.pairs_prefix)]
-    return [prefix + name for prefix in prefixes for name in store.connection.scan(prefix)]
+    """Those that are left once all that has lost a user is folded."""
+    call, found = store.connection.call, []
+    for shard in store.shards:
+        keys = shard.keys
+        fold(shard, [name.decode() for name in call("zrange", keys.unfolded, 0, -1)])
+        found += filter(partial(call, "exists"), (keys.entries, keys.folded, keys.page_room))
+        found += store.connection.scan(keys.page_prefix)
+    return found
 
 
 def everything_in(connection):
@@ -51,11 +63,14 @@ def everything_in(connection):
         b"hash": ("HGETALL",),
         b"set": ("SMEMBERS",),
         b"zset": ("ZRANGE", 0, -1),
+        b"list": ("LRANGE", 0, -1),
         b"stream": ("XRANGE", "-", "+"),
         b"none": ("GET",),
     }
     contents = {}
     for key in connection.scan(""):
         command, *arguments = readers[connection.call("type", key)]
-        contents[key] = connection.read([(command, key, *arguments)])
+        (reply,) = connection.read([(command, key, *arguments)])
+        values = reply if command == "HGETALL" else ()
+        contents[key] = reply, [decompress(one) for one in values if one.startswith(ZSTD_MAGIC)]
     return repr(contents)
