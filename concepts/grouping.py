@@ -1,10 +1,14 @@
 """Sorting and grouping rows of integers through one key, which numpy does many times faster."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Iterator, Sequence
+from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
 from .steps.areas import Ints
+
+T = TypeVar("T")
 
 
 def sort_key(columns: Sequence[Ints]) -> Ints:
@@ -24,22 +28,63 @@ def sum_by(columns: Sequence[Ints], values: Ints) -> tuple[list[Ints], Ints]:
     """SELECT columns, SUM(values) GROUP BY columns HAVING SUM(values) != 0 ORDER BY columns."""
     key = sort_key(columns)
     order = np.argsort(key)
-    starts = np.flatnonzero(np.diff(key[order], prepend=-1))
+    starts = firsts(key[order])
     sums = np.add.reduceat(values[order], starts)
-    firsts = order[starts[sums != 0]]
-    return [column[firsts] for column in columns], sums[sums != 0]
+    kept = order[starts[sums != 0]]
+    return [column[kept] for column in columns], sums[sums != 0]
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """Every number of each range(start, start + length), end to end."""
-    numbers: Ints = np.arange(lengths.sum()) + np.repeat(
-        starts - lengths.cumsum() + lengths, lengths
-    )
+    numbers: Ints = (starts - lengths.cumsum() + lengths).repeat(lengths)
+    numbers += np.arange(len(numbers))
     return numbers
 
 
 def distinct(columns: Sequence[Ints]) -> list[Ints]:
-    """SELECT DISTINCT columns ORDER BY columns, for numbers from 0 that fit one key together."""
-    shape = [int(column.max(initial=0)) + 1 for column in columns]
-    keys = np.sort(np.ravel_multi_index(tuple(columns), shape))
-    return list(np.unravel_index(keys[np.diff(keys, prepend=-1) != 0], shape))
+    """SELECT DISTINCT columns ORDER BY columns, for numbers from 0 that fit 63 bits together."""
+    widths = [int(column.max(initial=0)).bit_length() for column in columns[1:]]
+    keys = columns[0].astype(np.int64)
+    for column, width in zip(columns[1:], widths, strict=True):
+        keys = keys << width | column
+    keys, found = unique(keys), []
+    for width in reversed(widths):
+        found.append(keys & (1 << width) - 1)
+        keys >>= width
+    return [keys, *reversed(found)]
+
+
+def unique(numbers: Ints) -> Ints:
+    """As `np.unique`, at a third of its cost."""
+    ordered = np.sort(numbers)
+    return ordered[firsts(ordered)] if len(ordered) > 1 else ordered
+
+
+def firsts(ordered: Ints) -> Ints:
+    """Where each run of equal numbers begins."""
+    is_first = np.empty(len(ordered), bool)
+    is_first[:1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return is_first.nonzero()[0]
+
+
+def tally(ordered: Ints) -> tuple[Ints, Ints]:
+    """The distinct numbers, and how often each comes."""
+    starts = firsts(ordered)
+    return ordered[starts], np.concatenate([starts[1:], [len(ordered)]]) - starts
+
+
+def pieces(sizes: Ints, most: int) -> Iterator[slice]:
+    """Runs of items whose sizes add up to about `most`, unless one alone is greater."""
+    bounds = [*firsts((sizes.cumsum() - sizes) // most).tolist(), len(sizes)]
+    return (slice(*pair) for pair in pairwise(bounds))
+
+
+def finished(work: Generator[None, None, T]) -> T:
+    """The result of work that pauses."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as end:
+            result: T = end.value
+            return result

@@ -1,19 +1,19 @@
-"""All that is known of the live photos, in arrays that only grow."""
+"""All that is known of the live photos, in columns that only grow."""
 
 import zlib
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import islice
 from typing import Self
 
 import numpy as np
 
+from .arrays.columns import Allocate, Column, in_memory
 from .events import Photo
-from .grouping import sum_by
+from .rows import PhotoRows
 from .steps.areas import Ints
 from .steps.looks import Looks
-from .steps.sightings import Sightings, take
-from .tags import SPELLING_GAP
+from .steps.sightings import ROWS_AT_ONCE, Sightings
+from .steps.tag_sets import TagSets
 from .time.timeline import Timeline
 
 
@@ -23,53 +23,41 @@ def user_rank(user: str) -> int:
 
 
 class Tables:
-    def __init__(self) -> None:
-        self.sightings = Sightings()
-        self.timeline = Timeline(self.sightings)
-        self.looks = Looks()
+    def __init__(self, allocate: Allocate = in_memory) -> None:
+        self.allocate = allocate
+        self.sets = TagSets(allocate)
+        self.sightings = Sightings(self.sets, allocate)
+        self.timeline = Timeline(self.sightings, allocate)
+        self.looks = Looks(self.sightings, allocate)
         self.users: dict[str, int] = {}
         """Their numbers, in order."""
-        self._ranks = array("I")
-        self._texts: list[str] = []
-        self._text_numbers: dict[str, int] = {}
-        self._typed: dict[str, array[int]] = defaultdict(lambda: array("i"))
-        """For each tag, (text, user, photos) triples."""
+        self._ranks = Column(np.uint32, allocate)
 
     @classmethod
-    def of(cls, photos: Iterable[tuple[str, Photo]]) -> Self:
-        """Without their spellings and times."""
-        tables = cls()
-        for user, photo in photos:
-            number = tables.number_of(user)
-            tables.sightings.add(number, photo.lat, photo.lon, photo.tags, 1)
-            if photo.categories:
-                tables.looks.add_categories(number, photo.tags, photo.categories)
-            if photo.signature:
-                tables.looks.add_signature(number, photo.tags, photo.signature, 1)
+    def of(cls, photos: Iterable[tuple[str, Photo]], allocate: Allocate = in_memory) -> Self:
+        tables, rest = cls(allocate), iter(photos)
+        while some := list(islice(rest, ROWS_AT_ONCE)):
+            tables.add(PhotoRows.of(*zip(*some, strict=True)))
         return tables
 
-    def number_of(self, user: str) -> int:
-        if user not in self.users:
-            self.users[user] = len(self._ranks)
-            self._ranks.append(user_rank(user))
-        return self.users[user]
+    def add(self, rows: PhotoRows) -> Ints:
+        """Returns the number of each of `rows.tags`. Its users and tags may repeat."""
+        if len(rows.user) == 0:
+            return self.sets.names.find(rows.tags)
+        new = [user for user in dict.fromkeys(rows.users) if user not in self.users]
+        self.users.update((user, number) for number, user in enumerate(new, len(self.users)))
+        self._ranks.extend(list(map(user_rank, new)))
+        users = np.fromiter(map(self.users.__getitem__, rows.users), np.int64)[rows.user]
+        sets, tags = self.sets.add(rows, users)
+        start = len(self.sightings)
+        self.sightings.add(rows, sets, users)
+        self.looks.add(rows)
+        self.timeline.add(np.arange(start, len(self.sightings)))
+        return tags
 
     def ranks(self, users: Ints) -> Ints:
-        return take(self._ranks, users)
-
-    def add_spellings(self, user: int, tags: Sequence[str], spellings: str, photos: int) -> None:
-        for tag, text in zip(tags, spellings.split(SPELLING_GAP), strict=False):
-            if text:
-                if text not in self._text_numbers:
-                    self._text_numbers[text] = len(self._texts)
-                    self._texts.append(text)
-                self._typed[tag].extend((self._text_numbers[text], user, photos))
+        return self._ranks[users]
 
     def spellers(self, tag: str) -> dict[str, int]:
         """The users who typed it in each way."""
-        if tag not in self._typed:
-            return {}
-        *columns, photos = np.array(self._typed[tag], np.int64).reshape(-1, 3).T
-        (texts, _), _ = sum_by(columns, photos)
-        numbers, users = np.unique(texts, return_counts=True)
-        return {self._texts[n]: count for n, count in zip(numbers, users.tolist(), strict=True)}
+        return self.sets.spellers(tag, self.sets.with_any([tag]))

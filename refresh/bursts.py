@@ -7,8 +7,7 @@ from itertools import chain
 from ..concepts.blocklist import Blocklist
 from ..concepts.tables import Tables
 from ..concepts.time.bursts import Burst, find_bursts
-from ..concepts.time.peaks import REACH_DAYS, Peak, Square, find_peaks
-from ..concepts.time.stems import Stems
+from ..concepts.time.peaks import REACH_DAYS, Peak
 from .passes import Passes
 
 _STEPS_A_CHECK = 50
@@ -20,8 +19,8 @@ class Bursts:
     def __init__(self, tables: Tables, progress: Callable[[], None]) -> None:
         self.by_id: dict[str, Burst] = {}
         """Replaced whole, and only when some differ."""
-        self._tables, self._stems = tables, Stems(tables.sightings.tags)
-        self._peaks: dict[Square, list[Peak]] = {}
+        self._tables = tables
+        self._peaks: dict[int, list[Peak]] = {}
         self._blocked = Blocklist()
         self._searching = Passes(self._search, progress)
         self._joining = Passes(self._join, progress)
@@ -41,14 +40,14 @@ class Bursts:
     def _search(self) -> Iterator[None]:
         timeline = self._tables.timeline
         for square in list(timeline.changed):
-            days = timeline.changed.pop(square)
-            anchors = range(min(days) - REACH_DAYS, max(days) + REACH_DAYS + 1)
-            uses = timeline.uses(
-                square, range(anchors.start - REACH_DAYS, anchors.stop + REACH_DAYS)
-            )
+            first, last = timeline.changed.pop(square)
+            anchors = range(first - REACH_DAYS, last + REACH_DAYS + 1)
+            days = range(anchors.start - REACH_DAYS, anchors.stop + REACH_DAYS)
+            peaks = [peak for peak in self._peaks.get(square, ()) if peak.anchor not in anchors]
+            for some in timeline.peaks(square, days, anchors):
+                peaks += some
+                yield
             before = self._peaks.pop(square, [])
-            peaks = [peak for peak in before if peak.anchor not in anchors]
-            peaks += find_peaks(uses, self._stems, anchors)
             if peaks:
                 self._peaks[square] = peaks
             self._joining.is_due |= set(peaks) != set(before)

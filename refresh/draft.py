@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ..concepts.blocklist import Blocklist
 from ..concepts.graph import Concept, judge
+from ..concepts.grouping import unique
 from ..concepts.method import Method
 from ..concepts.recognition.model import Model
 from ..concepts.steps.links import Links
@@ -106,7 +107,7 @@ class Draft:
             self._meanings.block(blocked)
             affected = Blocklist(changes)
             self._mirror.changed_tags.update(
-                t for t in self._mirror.sightings.tags if t in affected
+                t for t in self._mirror.tables.sets.popular(self._method.min_users) if t in affected
             )
         self._blocked = blocked
         while self._mirror.unspelt_tags:
@@ -114,7 +115,7 @@ class Draft:
 
     def _judge_changed_tags(self) -> list[str]:
         mirror, users = self._mirror, self._method.min_users
-        tags = [tag for tag in mirror.changed_tags if mirror.sightings.may_have_users(tag, users)]
+        tags = list(mirror.changed_tags.intersection(mirror.tables.sets.popular(users)))
         for tag, counts in mirror.counts(tags):
             self._progress()
             before, concept = self._concepts.pop(tag, None), judge(counts, self._method)
@@ -161,7 +162,9 @@ class Draft:
         """Every pair that a new concept may be in, under the lesser tag."""
         under_standing = defaultdict(list)
         for tag in new:
-            others = [o for o in self._mirror.sightings.companions(tag) if o in self._concepts]
+            sets = self._mirror.tables.sets
+            others = sets.names.of(unique(sets.tags.take(sets.with_any([tag]))[0]))
+            others = [o for o in others if o in self._concepts and o != tag]
             yield tag, [other for other in others if other > tag]
             for other in others:
                 if other < tag and other not in new:

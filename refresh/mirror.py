@@ -9,9 +9,15 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
+
+from ..concepts.arrays.columns import Column, in_memory
 from ..concepts.events import Photo
 from ..concepts.graph import Counts
+from ..concepts.grouping import finished
+from ..concepts.rows import PhotoRows
 from ..concepts.steps.areas import Cuts
+from ..concepts.steps.recutting import Recount, find_cuts
 from ..concepts.tables import Tables
 from ..state.connection import FIELDS_A_READ, Command
 from ..state.counters.entries import area_entries, sum_counts
@@ -80,7 +86,7 @@ class Mirror:
 
         self._store = store
         self._followers = [_Follower(shard) for shard in store.shards]
-        self._user_shards: list[int] = []
+        self._user_shards = Column(np.int16, in_memory)
         self._loaded_at: dict[UserKey, int] = {}
         for number, follower in enumerate(self._followers):
             for head, user, stored in follower.shard.scan_users():
@@ -122,7 +128,10 @@ class Mirror:
         Writes are held back only while the difference is worked out and applied. If somebody else
         is holding them, as `verify` does, the cuts stay for now.
         """
-        drift, cuts = self.drift, self.sightings.cuts(self._store.method.splits)
+        drift, cuts = (
+            self.drift,
+            finished(find_cuts(self.sightings, len(self.sightings), self._store.method.splits)),
+        )
         if cuts != self.cuts:
             hold = self._store.hold()
             try:
@@ -140,10 +149,12 @@ class Mirror:
     def _switch_to(self, cuts: Cuts, holder: str) -> bool:
         """False if the hold ran out, as in an outage. The next round does the other shards."""
         old = [follower.status.cuts for follower in self._followers]
-        changes = self.sightings.area_changes(old, cuts, self._user_shards)
+        recount = Recount(self.sightings, self._user_shards, old, cuts)
+        list(recount.catch_up())
+        changes, names = recount.changes(), self.tables.sets.names
         for number, follower in enumerate(self._followers):
             _, tag, area, users = (column[changes.group == number] for column in changes)
-            entries = area_entries(self.sightings.tags, tag, area, users)
+            entries = area_entries(names.of(np.arange(len(names))), tag, area, users)
             self.changed_tags.update(entries)
             plan = Plan(
                 holder=holder,
@@ -187,26 +198,28 @@ class Mirror:
             yield [record.photo for record in stored.live()]
 
     def _take_in(self, shard: int, user: UserKey, changes: Iterable[PhotoChange]) -> None:
-        tables = self.tables
-        if (number := tables.number_of(user)) == len(self._user_shards):
-            self._user_shards.append(shard)
+        parts = []
         for change in changes:
-            tags, photos = change.tags.split(" "), change.photos
+            tags = tuple(change.tags.split(" "))
             self.changed_tags.update(tags)
-            if change.categories:
-                tables.looks.add_categories(number, tags, change.categories)
-            for signature, sign in change.signatures:
-                tables.looks.add_signature(number, tags, signature, sign)
-            if photos:
+            looks = [(tuple(c for c in change.categories if c >= 0), b"", 1, 0)]
+            looks += [(tuple(~c for c in change.categories if c < 0), b"", -1, 0)]
+            looks += [((), signature, sign, 0) for signature, sign in change.signatures]
+            looks += [((), b"", 1, 1 if change.photos > 0 else -1)] * abs(change.photos)
+            for categories, signature, sign, photos in looks:
+                where = change.lat, change.lon, tags
+                photo = Photo(*where, categories, change.spellings, signature, change.day)
+                parts.append((photo, sign, photos))
+            if change.photos:
                 self.moved_tags.update(tags)
                 self.changed_tag_sets.add(change.tags)
-                self.sightings.add(number, change.lat, change.lon, tags, photos, change.day)
-                if change.day:
-                    tables.timeline.note_last(number, change.lat, change.lon, change.day, photos)
-                self.drift += abs(photos)
-                if change.spellings:
-                    tables.add_spellings(number, tags, change.spellings, photos)
-                    self.unspelt_tags.update(tags if photos < 0 else ())
+                self.drift += abs(change.photos)
+                self.unspelt_tags.update(tags if change.photos < 0 and change.spellings else ())
+        if parts:
+            some, signs, counts = zip(*parts, strict=True)
+            rows = PhotoRows.of([user] * len(some), some, signs)
+            self.tables.add(rows._replace(photos=np.array(counts, np.int32)))
+            self._user_shards.extend([shard] * (len(self.tables.users) - len(self._user_shards)))
 
     def _read(
         self, items: Iterable[T], command: Callable[[ShardKeys, T], Command]

@@ -12,7 +12,8 @@ from typing import TypeVar
 import numpy as np
 from msgspec import Struct
 
-from ..steps.areas import Bools, Ints
+from ..grouping import unique
+from ..steps.areas import Ints
 from ..steps.cells import middle_cells, user_cells
 from ..steps.looks import USER_WEIGHT
 from ..tables import Tables
@@ -58,25 +59,24 @@ class Usage(Struct, frozen=True, eq=False):
 
 def gather(tables: Tables, tag: str) -> Usage | None:
     """None if it has no photos here. batch.py has the plain way."""
-    rows = tables.sightings.rows(tag)
-    users = np.unique(rows[:, 0])
+    sets = tables.sets.with_any([tag])
+    users = unique(tables.sets.user[tables.sets.live(sets)])
     if len(users) == 0:
         return None
     last = np.sort(tables.ranks(users))[:SAMPLE_USERS][-1]
-
-    def is_asked(some: Ints) -> Bools:
-        asked: Bools = tables.ranks(some) <= last
-        return asked
-
-    weights, lookers = tables.looks.categories([tag], is_asked)
+    index = tables.sightings.of_sets(sets)
+    asked = index[tables.ranks(tables.sightings.users(index)) <= last]
+    categories, weights, lookers = tables.looks.categories(asked)
+    most = np.argsort(-weights, kind="stable")[:_CATEGORIES]
+    theirs = sets[tables.ranks(tables.sets.user[sets]) <= last]
     return summarise(
         users=len(users),
-        cells=middle_cells(user_cells(rows[is_asked(rows[:, 0])])),
-        companions=tables.sightings.users_with([tag], is_asked, _COMPANIONS),
-        weights=weights,
+        cells=middle_cells(user_cells(tables.sightings.positions(asked))),
+        companions=tables.sets.companions([tag], theirs, _COMPANIONS),
+        weights=dict(zip(categories[most].tolist(), weights[most].tolist(), strict=True)),
         lookers=lookers,
-        spellers=tables.spellers(tag),
-        periods=tables.timeline.periods(tag),
+        spellers=tables.sets.spellers(tag, sets),
+        periods=tables.timeline.periods(index),
     )
 
 

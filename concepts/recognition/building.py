@@ -1,7 +1,7 @@
 """From the evidence of every thing to a model that has yet to be calibrated."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy  # it loads a subpackage at its first use, and most commands need none
@@ -11,24 +11,16 @@ from ..graph import Concept
 from ..method import CATEGORY_COUNT
 from ..signatures import DIMENSIONS, as_vectors
 from ..steps.areas import Ints
+from .background import Background
 from .evidence import Evidence
 from .features import PRIOR_WEIGHTS
-from .grid import WIDTHS_KM, Counted
+from .grid import WIDTHS_KM
 from .model import Array, Model, Sparse
 
 _MOST_A_SQUARE = 150
 _LEAST_REACH_KM, _REACH_IN_SPREADS = 150, 20
 _IMAGINED_LOOKERS, _BORROWED_LOOKERS = 4, 3
 _SHRINKAGE = 0.7
-
-
-class Background(NamedTuple):
-    """Of all photos, whatever their tags."""
-
-    users: int
-    where: Counted
-    mark: bytes
-    signatures: NDArray[np.uint8]
 
 
 def build(

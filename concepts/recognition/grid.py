@@ -38,7 +38,7 @@ class Counted(NamedTuple):
     """Columns: squares, their users, and the mean of those users' offsets."""
 
     squares: Ints
-    users: Ints
+    users: NDArray[np.int32]
     middles: NDArray[np.complex64]
 
 
@@ -61,7 +61,7 @@ def count(found: Visits, kept: Bools, least_users: int) -> Counted:
     users = np.diff(starts, append=len(squares))
     middles = (np.add.reduceat(offsets, starts) / users).astype(np.complex64)
     enough = users >= least_users
-    return Counted(squares[starts][enough], users[enough], middles[enough])
+    return Counted(squares[starts][enough], users[enough].astype(np.int32), middles[enough])
 
 
 def squares_around(position: Position) -> tuple[Ints, NDArray[np.complex128]]:

@@ -24,33 +24,6 @@ def empty_cuts(splits: int) -> Cuts:
     return (0,) * ((1 << splits) - 1)
 
 
-def find_cuts(lat: Ints, lon: Ints, photos: Ints, splits: int) -> Cuts:
-    """Cut at the medians, where position i holds `photos[i]` photos. O(splits * n log n).
-
-    A negative number takes back photos that another row put at the same position.
-    """
-    cuts: list[int] = []
-    parts = [np.arange(len(lat))]
-    for level in range(splits):
-        axis = lon if level % 2 else lat
-        halves = []
-        for part in parts:
-            cuts.append(_upper_median(axis[part], photos[part]))
-            below = axis[part] < cuts[-1]
-            halves += [part[below], part[~below]]
-        parts = halves
-    return tuple(cuts)
-
-
-def _upper_median(values: Ints, counts: Ints) -> int:
-    total = int(counts.sum())
-    if total == 0:
-        return 0
-    distinct, which = np.unique(values, return_inverse=True)
-    running = np.bincount(which, counts).cumsum()
-    return int(distinct[np.searchsorted(running, total // 2, side="right")])
-
-
 def area_of(cuts: Cuts, lat: int, lon: int) -> int:
     node, inner = 0, len(cuts)
     while node < inner:

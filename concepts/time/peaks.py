@@ -18,7 +18,7 @@ from ..globe import to_points
 from ..grouping import distinct
 from ..steps.areas import Ints
 from ..steps.cells import middle_cells, user_cells
-from .stems import Stems
+from .stems import Stems, stem_of
 
 LEAST_SCORE, _QUIET_VISITS = 5.0, 1500
 """A square with ten times the visits has ten times the coincidences, and needs 1 more."""
@@ -40,6 +40,14 @@ Square = tuple[int, int, int]
 def squares_of(lat: int, lon: int) -> tuple[Square, Square]:
     side, half = SQUARE_MICRODEGREES, SQUARE_MICRODEGREES // 2
     return (0, lat // side, lon // side), (1, (lat + half) // side, (lon + half) // side)
+
+
+def square_numbers(lat: Ints, lon: Ints) -> Ints:
+    """`squares_of` for whole arrays, with a number for each square. Shape (2, n)."""
+    side, grids = SQUARE_MICRODEGREES, np.arange(2)[:, None]
+    rows, columns = ((axis + grids * side // 2) // side + 512 for axis in (lat, lon))
+    numbers: Ints = grids << 20 | rows << 10 | columns
+    return numbers
 
 
 class Uses(NamedTuple):
@@ -71,8 +79,8 @@ class Peak(NamedTuple):
 class _Traffic:
     """The visits of a square, and those with each stem."""
 
-    def __init__(self, uses: Uses, stems: Ints) -> None:
-        self.days, _ = distinct([uses.day, uses.user])
+    def __init__(self, uses: Uses, stems: Ints, days: Ints) -> None:
+        self.days = days
         stem, user, day = distinct([stems, uses.user, uses.day])
         is_again = np.diff(stem, prepend=-1) | np.diff(user, prepend=-1) == 0
         self.gaps = np.where(is_again, np.diff(day, prepend=0), 1 << _DAY_BITS)
@@ -96,12 +104,13 @@ def _between(ordered: Ints, first: Ints, last: Ints) -> Ints:
     return ordered.searchsorted(last, "right") - ordered.searchsorted(first)
 
 
-def find_peaks(uses: Uses, stems: Stems, anchors: range) -> list[Peak]:
-    """Those with these anchors."""
-    if len(uses.day) < LEAST_USERS or uses.day.min() == uses.day.max():
+def find_peaks(uses: Uses, stems: Stems, anchors: range, visits: Ints | None = None) -> list[Peak]:
+    """Those with these anchors. Given the sorted days of all `visits`, it needs only some stems."""
+    visits = distinct([uses.day, uses.user])[0] if visits is None else visits
+    if len(uses.day) < LEAST_USERS or visits[0] == visits[-1]:
         return []
     numbers = stems.of(uses.tag)
-    traffic = _Traffic(uses, numbers)
+    traffic = _Traffic(uses, numbers, visits)
     keys = traffic.keys[np.diff(traffic.keys, prepend=-1) != 0]
     keys = keys[_between(traffic.keys, keys, keys + _WINDOW_DAYS[-1] - 1) >= LEAST_USERS]
     if not len(keys):
@@ -170,10 +179,10 @@ def _peak(window: _Window, uses: Uses, traffic: _Traffic, stems: Stems) -> Peak:
     middle = np.sort(cells, axis=0)[len(cells) // 2]
     offsets = to_points(*cells.T / MICRODEGREES) - to_points(*middle / MICRODEGREES)
     metres = np.sort(np.linalg.norm(offsets, axis=1))[(len(cells) - 1) * 9 // 10]
-    spellers = Counter(stems.tags[tag] for tag in distinct([then.tag, then.user])[0].tolist())
+    spellers = Counter(stems.names(distinct([then.tag, then.user])[0]))
     tags = (tag for tag in spellers if spellers[tag] >= _LEAST_SPELLERS)
     return Peak(
-        stem=stems.texts[window.stem],
+        stem=stem_of(next(iter(spellers))),
         anchor=window.first,
         first=int(then.day.min()),
         last=int(then.day.max()),

@@ -1,11 +1,14 @@
 """A tag's stem is what its spellings have in common: no accents, no year and no plural."""
 
 import re
-from array import array
 from collections.abc import Sequence
 
+import numpy as np
+
+from ..arrays.columns import Allocate, Column, in_memory
+from ..arrays.numbering import Names, Numbering, hashes
+from ..grouping import unique
 from ..steps.areas import Ints
-from ..steps.sightings import take
 from ..words.lexicon import fold
 
 _PARTS = re.compile(r"(?:20\d\d)?(.{3,}?)(?:(?<=.{4})s)?(?:20\d\d)?")
@@ -17,20 +20,22 @@ def stem_of(tag: str) -> str:
 
 
 class Stems:
-    def __init__(self, tags: Sequence[str]) -> None:
+    def __init__(self, tags: Sequence[str] | Names, allocate: Allocate = in_memory) -> None:
         """`tags` has the name of each number, and may grow."""
-        self.tags = tags
-        self.texts: list[str] = []
-        self._numbers: dict[str, int] = {}
-        self._by_tag = array("i")
+        self._tags = tags
+        self._numbering = Numbering(allocate)
+        self._by_tag = Column(np.int32, allocate)
+        """0 until it is asked for."""
+
+    def names(self, tags: Ints) -> list[str]:
+        if isinstance(self._tags, Names):
+            return self._tags.of(tags)
+        return [self._tags[tag] for tag in tags.tolist()]
 
     def of(self, tags: Ints) -> Ints:
-        """As numbers, which index `texts`."""
-        self._by_tag.extend([-1] * (len(self.tags) - len(self._by_tag)))
-        for tag in set(tags[take(self._by_tag, tags) < 0].tolist()):
-            stem = stem_of(self.tags[tag])
-            if stem not in self._numbers:
-                self._numbers[stem] = len(self.texts)
-                self.texts.append(stem)
-            self._by_tag[tag] = self._numbers[stem]
-        return take(self._by_tag, tags)
+        """As numbers."""
+        self._by_tag.grow_to(len(self._tags))
+        if len(new := unique(tags[self._by_tag.values[tags] == 0])):
+            stems, _ = self._numbering.add(hashes(list(map(stem_of, self.names(new)))))
+            self._by_tag.values[new] = stems + 1
+        return self._by_tag[tags]

@@ -4,8 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from placegraph.concepts.grouping import ranges, sum_by
-from placegraph.concepts.steps import sightings
+from placegraph.concepts.grouping import pieces, ranges, sum_by
 
 wide = st.sampled_from([-(2**31), -1, 0, 7, 2**31])  # three such columns overflow one key
 
@@ -25,13 +24,6 @@ def test_ranges():
     assert ranges(np.array([7, 3, 0]), np.array([2, 0, 3])).tolist() == [7, 8, 0, 1, 2]
 
 
-def test_a_recut_in_many_turns_or_with_a_crowded_filter_changes_the_same(monkeypatch):
-    table, random = sightings.Sightings(), np.random.default_rng(0)
-    for user, lat, lon, tag in random.integers(20, size=(500, 4)).tolist():
-        table.add(user, lat, lon, ["all", f"t{tag}"], 1)
-    arguments = [(9, 9, 9), (3, 3, 3)], (10, 9, 8), [0, 1] * 10
-    at_once = np.stack(table.area_changes(*arguments))
-    monkeypatch.setattr(sightings, "_USES_AT_ONCE", 60)
-    monkeypatch.setattr(sightings, "_FILTER_SLOTS", 7)
-    assert at_once.size
-    assert np.array_equal(np.stack(table.area_changes(*arguments)), at_once)
+def test_pieces_hold_every_item_once():
+    found = pieces(np.array([2, 2, 9, 1, 0, 1, 3]), most=4)
+    assert [(piece.start, piece.stop) for piece in found] == [(0, 2), (2, 3), (3, 7)]
