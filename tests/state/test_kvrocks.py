@@ -142,12 +142,10 @@ def test_a_setting_that_could_tear_a_write_is_refused(tmp_path, setting, value, 
 
 def test_doctor_names_the_settings_that_keep_erased_users(connection, tmp_path):
     assert kvrocks.advice(connection.call) == []
-    careless = {"rocksdb.wal_ttl_seconds": 10800, "compact-cron": '""'}
-    with (
-        KvrocksServer(tmp_path / "careless", settings=careless) as server,
-        Checkup(Settings(redis_url=server.wait_until_ready().url)) as checkup,
-    ):
-        found = list(takewhile(lambda one: one.subject == "Redis", checkup.findings()))
+    with KvrocksServer(tmp_path / "other", settings={"rocksdb.wal_ttl_seconds": 10800}) as server:
+        server.wait_until_ready().client().config_set("compact-cron", "")
+        with Checkup(Settings(redis_url=server.url)) as checkup:
+            found = list(takewhile(lambda one: one.subject == "Redis", checkup.findings()))
     assert [one.verdict for one in found[:3]] == ["ok", "warning", "warning"]
     assert found[0].text.startswith("Kvrocks 2.")
     assert "Set `rocksdb.wal_ttl_seconds 0`" in found[1].text
