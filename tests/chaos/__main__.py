@@ -1,42 +1,40 @@
 """The long chaos runs: `make chaos`, or `make chaos ARGS="--seeds 3 --harsh"`."""
 
 import argparse
-import contextlib
-import shutil
-import tempfile
-import time
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
-from placegraph.inference.networks.classifier import SMALL_MODEL
-from placegraph.inference.networks.loading import load_network
-from support.events import read_rows
-from support.pictures import categories_of
+from .run import HARSH
+from .trials import Trial, attempt, classify_images
 
-from .run import HARSH, Run, Setup
-from .workload import Workload
+SEEDS = {"redis": range(1, 11), "kvrocks": range(1, 3), "migrating": range(1, 2)}
 
-parser = argparse.ArgumentParser(prog="make chaos")
-parser.add_argument("--seeds", type=int, nargs="+", default=range(1, 11))
+parser = argparse.ArgumentParser(
+    prog="make chaos", description="Ten seeds on Redis, two on Kvrocks, and one migration."
+)
+only = parser.add_mutually_exclusive_group()
+only.add_argument("--store", choices=["redis", "kvrocks"], help="only the runs on this store")
+only.add_argument("--migrating", action="store_true", help="only the migration from format 1")
+parser.add_argument("--seeds", type=int, nargs="+", help="only these, by default on Redis")
 parser.add_argument("--uploads", type=int, default=100_000)
+parser.add_argument("--jobs", type=int, default=1, help="runs at once, of about 4 GB each")
 parser.add_argument("--data", type=Path, default=Path("../shared/data"))
 parser.add_argument("--harsh", action="store_true", help=str(HARSH))
 arguments = parser.parse_args()
 
-uploads = read_rows(arguments.data / "parks.jsonl.gz")[: arguments.uploads]
-root, network = (arguments.data / "world").resolve(), load_network(SMALL_MODEL)
-paths = [row["image"] for row in read_rows(root / "uploads.jsonl")[:200]]
-images = {path: categories_of(network, [(root / path).read_bytes()], 10)[0] for path in paths}
-
-for seed in arguments.seeds:
-    folder, began = Path(tempfile.mkdtemp(prefix="placegraph-chaos-")), time.monotonic()
-    print(f"seed {seed}: running, with logs in {folder}", flush=True)
-    setup = HARSH if arguments.harsh else Setup(cluster=seed % 2 == 1)
-    with (
-        contextlib.redirect_stdout(None),
-        Run(folder, Workload(uploads, images, seed), root, seed, setup) as run,
-    ):
-        figures = run.go()
-    assert figures["edges"] >= 100
-    shutil.rmtree(folder)
-    summary = ", ".join(f"{value:,} {name}" for name, value in figures.items())
-    print(f"seed {seed}: passed in {time.monotonic() - began:.0f} s: {summary}", flush=True)
+kind = "migrating" if arguments.migrating else arguments.store
+kinds = [kind or "redis"] if kind or arguments.seeds else list(SEEDS)
+trials = [
+    Trial(kind, seed, arguments.uploads, arguments.harsh)
+    for kind in kinds
+    for seed in arguments.seeds or SEEDS[kind]
+]
+data = arguments.data.resolve()
+images = {} if arguments.migrating else classify_images(data)
+with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
+    passed = list(pool.map(partial(attempt, data=data, images=images), trials))
+print(f"{sum(passed)} of {len(passed)} passed")
+sys.exit(not all(passed))

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from placegraph.cli.main import main
 from placegraph.refresh import refresher
+from placegraph.state import upkeep
+from placegraph.state.counters import folding
 from placegraph.state.shard import Shard
 from placegraph.streams.images.pipeline import ImagePipeline
 
@@ -20,15 +22,24 @@ def maybe_die(point):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-def write(shard, plan, *rest, real=Shard.write):
-    """Dies after the first shard, with the others still to do."""
-    reply = real(shard, plan, *rest)
-    is_of_images = plan.edits and not plan.edits[0].is_revision
-    if reply.verdict == "done" and is_of_images:
+def write(shard, plan, *rest, real=Shard.write, **options):
+    """Dies after the first shard or user, with the others still to do."""
+    reply = real(shard, plan, *rest, **options)
+    if reply.verdict != "done":
+        return reply
+    if plan.edits and not plan.token:
+        maybe_die("mid-pack")
+    elif plan.edits and not plan.edits[0].revision:
         maybe_die("mid-results")
-    elif reply.verdict == "done" and plan.token and "{0}" in shard.keys.meta:
+    elif plan.token and "{0}" in shard.keys.meta:
         maybe_die("mid-re-cut" if plan.new_cuts else "mid-batch")
     return reply
+
+
+def send_folded(*arguments, real=folding._send):
+    """Dies with some of what was due folded, and the rest not."""
+    real(*arguments)
+    maybe_die("mid-fold")
 
 
 def publish(*arguments, real=refresher.publish):
@@ -46,4 +57,6 @@ async def classify(*arguments, real=ImagePipeline.classify, **options):
 
 if __name__ == "__main__":
     Shard.write, refresher.publish, ImagePipeline.classify = write, publish, classify
+    folding._send = send_folded
+    upkeep.tidy.__defaults__ = (1,)  # photos are packed within a second, amid everything else
     main()

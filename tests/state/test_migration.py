@@ -1,52 +1,28 @@
 """A store that release 0.1.0 wrote, in format 1."""
 
-import gzip
-import json
-import tarfile
 from contextlib import closing
 
 import msgspec
 import pytest
 
 from placegraph.cli.local.redis import RedisServer
-from placegraph.concepts.graph import published_cuts
 from placegraph.state.connection import Connection
 from placegraph.state.migration import migrate
 from placegraph.state.store import NeedsMigration, Store
 from placegraph.suggest.examples import read_examples
 from support.commands import Commands
 from support.events import read_rows, row
+from support.format_1 import assert_whole, export, unpack
 
 
 @pytest.fixture
 def folder(shared, tmp_path):
-    with tarfile.open(shared / "stores" / "format-1.tar.xz") as archive:
-        archive.extractall(tmp_path / ".placegraph", filter="data")
-    return tmp_path / ".placegraph" / "redis"
+    return unpack(shared, tmp_path / ".placegraph")
 
 
 @pytest.fixture
 def before(shared):
-    return json.loads(gzip.decompress((shared / "stores/format-1.export.json.gz").read_bytes()))
-
-
-def assert_whole(cli, before):
-    """Places and cuts are now told by the cell, and edges have a new default. All else stays."""
-    after = cli.export()
-    assert after["predecessor"] == before["id"]
-    assert tuple(after["cuts"]) == published_cuts(before["cuts"])
-    for field in ("photos", "method", "model"):
-        assert after[field] == before[field]
-    assert after["concepts"]["sanfrancisco"]["label"] == "San Francisco"
-    cli.run("configure", "--edges", "paper")
-    concepts = cli.export()["concepts"]
-    assert concepts.keys() == before["concepts"].keys()
-    for tag, old in before["concepts"].items():
-        new = {field: concepts[tag][field] for field in old}
-        assert new | {"places": bool(new["places"])} == old | {"places": bool(old["places"])}
-    assert cli.json("status")["settled"]
-    assert cli.json("verify")["ok"]
-    assert cli.json("block") == ["paris"]
+    return export(shared)
 
 
 def test_the_embedded_store_is_migrated_by_the_first_command(folder, before, shared, tmp_path):

@@ -10,6 +10,7 @@ import redis
 from placegraph.cli.local.redis import RedisServer
 from placegraph.cli.local.server import LOOPBACK, free_port
 
+from .kvrocks import KvrocksServer
 from .waiting import until
 
 
@@ -38,7 +39,7 @@ class Cluster(ExitStack):
     def __init__(self, folder):
         super().__init__()
         nodes = [self.enter_context(ClusterNode(folder / f"node{n}")) for n in range(4)]
-        *self.primaries, self.replica = nodes
+        *self.primaries, self.replica = self.nodes = nodes
         self.url = nodes[1].url
         clients = [client_of(node.wait_until_ready()) for node in nodes]
         for n, client in enumerate(clients[:3]):
@@ -101,9 +102,9 @@ class Pair(ExitStack):
 
     def __init__(self, folder):
         super().__init__()
-        self.primary, self.replica = (
+        self.primary, self.replica = self.nodes = [
             self.enter_context(Node(folder / name)).wait_until_ready() for name in ("one", "two")
-        )
+        ]
         self.follow()
 
     def follow(self):
@@ -149,6 +150,13 @@ class OneAddress(Pair):
             writer.close()
         else:
             await asyncio.gather(copy(reader, theirs[1]), copy(theirs[0], writer))
+
+
+class LoneKvrocks(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        server = self.enter_context(KvrocksServer(folder / "kvrocks")).wait_until_ready()
+        self.url, self.primaries, self.nodes = server.url, [server], [server]
 
 
 class Sentinel(RedisServer):
