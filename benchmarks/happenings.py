@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from placegraph.concepts import batch, history
 from placegraph.concepts.method import Method
-from placegraph.concepts.recognition.evaluation import FOLDS, Fold, TaggedPhoto
+from placegraph.concepts.recognition.evaluation import FOLDS, Fold, Folds, TaggedPhoto
 from placegraph.concepts.recognition.recognizer import Question
 from placegraph.concepts.recognition.scorecard import score
 from placegraph.concepts.time.days import DAY_SECONDS
@@ -74,7 +74,8 @@ def _years(photos: list[batch.Owned]) -> int:
 
 def _with_months(name: str, events: list) -> list[list[str]]:
     examples, trials = [TaggedPhoto(e.user, e.photo) for e in events if e.photo], defaultdict(list)
-    for fold in (Fold(examples, number, Method(), False) for number in range(FOLDS)):
+    folds = Folds.of(examples)
+    for fold in (Fold(folds, number, Method(), False) for number in range(FOLDS)):
         for is_dated in (False, True):
             months = (Question.about(p).month if is_dated else None for p in fold.tests)
             pairs = zip(fold.tests, months, strict=True)

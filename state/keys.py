@@ -62,6 +62,7 @@ class GraphKeys(SlotKeys):
         self.lease = base + "lease"
         self.high_water = base + "floor"
         self.settings_lock = base + "settings-lock"
+        self.repair_lock = base + "repair-lock"
         # The public layout.
         self.graph = base + "v1:graph"
         self.places = base + "v1:places"

@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 from placegraph.concepts import batch, history
 from placegraph.concepts.globe import distance_between
 from placegraph.concepts.method import Method
-from placegraph.concepts.recognition.evaluation import FOLDS, Fold, TaggedPhoto
+from placegraph.concepts.recognition.evaluation import FOLDS, Fold, Folds, TaggedPhoto
 from placegraph.concepts.recognition.learning import learn
 from placegraph.concepts.recognition.recognizer import Question, Recognizer
 from placegraph.concepts.recognition.scorecard import Trial, score
@@ -42,8 +42,9 @@ def run(data: Path) -> None:
     for name, theirs in rows.items():
         examples, trials, literal = _examples(theirs), defaultdict(list), defaultdict(list)
         with_photos = any(example.photo.categories for example in examples)
+        folds = Folds.of(examples)
         for number in range(FOLDS):
-            fold = Fold(examples, number, Method(), with_photos)
+            fold = Fold(folds, number, Method(), with_photos)
             for asked, some in fold.trials():
                 trials[asked].append(some)
                 pairs = list(zip(some, fold.tests, strict=True))

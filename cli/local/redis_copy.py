@@ -20,7 +20,8 @@ from .server import LOOPBACK
 _IN_MEMORY = Path("/dev/shm")  # the usual temporary folder is often on the disk that is full
 _READER = "reader"
 _RIGHTS = ("on", "nopass", "~*", "+@all", "-@write", "-@admin")
-_HOLDS = "(~*:held +@write)"  # `verify` holds writes back while it reads, which changes no data
+# `verify` registers as a reader of the log, which changes no data.
+_FOLLOWING = ("(~*:followers ~*:write-log +hset +hdel +del)", "(~*:meta +hset)")
 
 
 class RedisCopy(RedisServer):
@@ -65,7 +66,7 @@ def copy_of(original: RedisServer) -> Iterator[RedisCopy]:
                         f"The append-only file in {original.folder} is damaged. "
                         "Restore a backup, or mend it with redis-check-aof."
                     )
-                client.execute_command("ACL", "SETUSER", _READER, *_RIGHTS, _HOLDS)
+                client.execute_command("ACL", "SETUSER", _READER, *_RIGHTS, *_FOLLOWING)
         yield copy
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .. import batch
 from ..events import Photo
 from ..globe import Floats
 from ..graph import Concept
 from ..method import Method
+from ..steps.areas import Ints
 from ..steps.places import find_places
 from .paper import PaperScorer
 from .recognizer import Question, Recognizer
@@ -38,7 +38,7 @@ class Filtered:
     def __init__(
         self,
         concepts: Mapping[str, Concept],
-        learnt: Sequence[batch.Owned],
+        rows_of: Callable[[str], Ints],
         tests: Sequence[Photo],
         method: Method,
         with_photos: bool,
@@ -47,8 +47,7 @@ class Filtered:
         scorer = PaperScorer(concepts, method)
         self._tags, self._is_candidate = scorer.tags, scorer.is_visual | (not with_photos)
         self._index = {tag: i for i, tag in enumerate(self._tags) if self._is_candidate[i]}
-        uses = batch.uses_by_tag([learnt])
-        self._rows = {tag: batch.distinct_rows(uses[tag]) for tag in self._index}
+        self._rows_of = rows_of
         self.tests = [photo for photo in tests if not self._index.keys().isdisjoint(photo.tags)]
 
     def of_recognizer(self, recognizer: Recognizer, ask: Callable[[Photo], Question]) -> Figures:
@@ -71,13 +70,11 @@ class Filtered:
 
     def of_the_paper(self, bandwidth_km: float) -> Figures:
         """Over places found with one bandwidth for all tags."""
-        refitted = {
-            tag: replace(
-                self._concepts[tag], places=find_places(rows, self._method, bandwidth_km * 1000)
-            )
-            for tag, rows in self._rows.items()
-        }
-        scorer = PaperScorer({**self._concepts, **refitted}, self._method)
+        refitted = dict(self._concepts)
+        for tag in self._index:
+            places = find_places(self._rows_of(tag), self._method, bandwidth_km * 1000)
+            refitted[tag] = replace(refitted[tag], places=places)
+        scorer = PaperScorer(refitted, self._method)
         return self._measure(
             lambda one: scorer.score(one.categories if self._with_photos else (), one.degrees).total
         )

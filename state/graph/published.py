@@ -152,11 +152,11 @@ def read_published(store: Store) -> Published:
     fields.pop(CURRENT_FIELD, None)
     return Published(
         msgspec.json.decode(version, type=Version) if version else None,
-        {tag: _or_none(text, Concept) for tag, text in fields.items()},
+        {tag: or_none(text, Concept) for tag, text in fields.items()},
         {member.decode() for member in members},
         model,
         {
-            key.decode(): _or_none(text, Burst)
+            key.decode(): or_none(text, Burst)
             for key, text in as_dict(bursts).items()
             if key != CHANGED_FIELD.encode()
         },
@@ -171,7 +171,7 @@ def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _or_none(text: bytes, kind: type[T]) -> T | None:
+def or_none(text: bytes, kind: type[T]) -> T | None:
     try:
         return msgspec.json.decode(text, type=kind)
     except msgspec.DecodeError:

@@ -8,7 +8,7 @@ from placegraph.concepts.events import Photo
 from placegraph.concepts.globe import positions_at
 from placegraph.concepts.graph import Concept, Place
 from placegraph.concepts.method import Method
-from placegraph.concepts.recognition.evaluation import TaggedPhoto, evaluate
+from placegraph.concepts.recognition.evaluation import Folds, TaggedPhoto, evaluate
 from placegraph.concepts.recognition.learning import learn
 from placegraph.concepts.recognition.recognizer import Question, Recognizer
 from placegraph.concepts.recognition.scorecard import Trial, score
@@ -113,7 +113,7 @@ def towns(count, tags):
 def test_evaluation_on_towns_that_cannot_be_mistaken():
     examples = towns(4, lambda town: (f"town{town}",))
     later = [TaggedPhoto(e.user, Photo(1, 1, ("unseen",), day=e.photo.day)) for e in examples[:3]]
-    result = evaluate(examples + later, Method(), [0.1])
+    result = evaluate(Folds.of(examples + later), Method(), [0.1])
     assert (result.with_photos, result.tests_a_fold) == (False, 160 / 5)
     top1 = {name: figures.top1 for name, figures in result.figures.items()}
     assert top1 == {"density": 1, "paper": 1, "position only": 1, "most popular tag": 0.25}
@@ -126,7 +126,7 @@ def test_a_photo_that_nothing_could_get_right_counts_too():
         TaggedPhoto(e.user, replace(e.photo, tags=(e.user,), day=e.photo.day + 10))
         for e in examples
     ]
-    result = evaluate(examples + unnamed, Method(), [0.1])
+    result = evaluate(Folds.of(examples + unnamed), Method(), [0.1])
     assert (result.photos, result.all_photos["density"].top1) == (320, 0.5)
     assert result.figures["density"].top1 == 1
 
@@ -142,6 +142,6 @@ def test_the_scorecard():
 @pytest.mark.parametrize(("tied", "recall"), [(10, 1), (11, 0)])
 def test_a_tie_counts_against_recall(tied, recall):
     result = evaluate(
-        towns(4, lambda town: tuple(f"t{town}x{n}" for n in range(tied))), Method(), [1]
+        Folds.of(towns(4, lambda town: tuple(f"t{town}x{n}" for n in range(tied)))), Method(), [1]
     )
     assert result.figures["paper"].recall_at_10 == recall

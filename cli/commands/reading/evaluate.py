@@ -6,13 +6,15 @@ from msgspec.structs import astuple, replace
 
 from ....concepts import history
 from ....concepts.errors import PlacegraphError
-from ....concepts.events import FILE_PARTITION, Basis, Event, Photo, Stamp, Upload
+from ....concepts.events import FILE_PARTITION, Basis, Photo, Stamp, Upload
 from ....concepts.method import Method
-from ....concepts.recognition.evaluation import PAPER_BANDWIDTHS_KM, Evaluation, TaggedPhoto
-from ....concepts.recognition.evaluation import evaluate as evaluate_examples
+from ....concepts.recognition.evaluation import PAPER_BANDWIDTHS_KM, Evaluation, Folds, TaggedPhoto
+from ....concepts.recognition.evaluation import evaluate as evaluate_folds
 from ....concepts.recognition.recognizer import Question
 from ....events.parsing import InvalidEvent, parse_event
+from ....files.by_user import EventsByUser
 from ....files.reader import Files
+from ....refresh.on_disk import OnDisk
 from ....state.store import make_method
 from ....streams.images.pipeline import ImagePipeline
 from ....streams.images.queries import BadPhoto, complete
@@ -42,15 +44,15 @@ def evaluate(
 ) -> None:
     """Measure recognition on files of uploads, in five folds of users, beside baselines.
 
-    It works in memory, and touches no store.
+    It touches no store. The uploads wait in temporary files, under TMPDIR.
 
     \b
     placegraph evaluate uploads.jsonl.gz
     """
     method = make_method(settings.method)
     with Progress("Reading") as progress:
-        examples = asyncio.run(_read(settings, files, method, progress))
-        result = evaluate_examples(examples, method, paper_bandwidth, progress.update)
+        folds = asyncio.run(_read(settings, files, method, progress))
+        result = evaluate_folds(folds, method, paper_bandwidth, progress.update)
     if result is None:
         raise PlacegraphError("No held-out photo carries a concept. Evaluating takes more uploads.")
     if as_json:
@@ -59,38 +61,44 @@ def evaluate(
         _print(result)
 
 
-async def _read(
-    settings: Settings, files: Files, method: Method, progress: Progress
-) -> list[TaggedPhoto]:
-    events: list[Event] = []
-    now = time.time_ns() // 1000
+async def _read(settings: Settings, files: Files, method: Method, progress: Progress) -> Folds:
+    events, folds = await _events(files, method, progress), Folds(OnDisk())
+    async with opened_pipeline(settings, method.top_categories, None) as pipeline:
+        done = 0
+        for group in events.groups():
+            uploads = sorted(history.live_uploads(group), key=lambda upload: upload.stamp)
+            photos = await _classified(pipeline, uploads, progress, done)
+            folds.add(map(TaggedPhoto, (upload.user for upload in uploads), photos))
+            done += len(photos)
+    return folds
+
+
+async def _events(files: Files, method: Method, progress: Progress) -> EventsByUser:
+    events, now = EventsByUser(), time.time_ns() // 1000
     async for rows in files.batches(ROWS_A_BATCH):
         for row in rows:
             try:
-                arrival = Stamp(now, FILE_PARTITION, 0, len(events), basis=Basis.UNDATED)
+                arrival = Stamp(now, FILE_PARTITION, 0, events.count, basis=Basis.UNDATED)
                 event = parse_event(row.event(), arrival, method.top_categories)
             except InvalidEvent as error:
                 report_rejected(row, error)
                 continue
             if isinstance(event, Upload):
                 event = replace(event, image=beside(row.file, event.image))
-            events.append(event)
-        progress.update(describe_progress(files, len(events)))
-
-    uploads = sorted(history.live_uploads(events), key=lambda upload: upload.stamp)
-    photos = await _classified(settings, uploads, method, progress)
-    return [TaggedPhoto(u.user, photo) for u, photo in zip(uploads, photos, strict=True)]
+            events.add(event)
+        progress.update(describe_progress(files, events.count))
+    return events
 
 
 async def _classified(
-    settings: Settings, uploads: list[Upload], method: Method, progress: Progress
+    pipeline: ImagePipeline, uploads: list[Upload], progress: Progress, done: int
 ) -> list[Photo]:
     photos = [upload.photo for upload in uploads if upload.photo]
     unseen = (n for n, upload in enumerate(uploads) if upload.image and not photos[n].categories)
 
-    async def classify(pipeline: ImagePipeline) -> None:
+    async def classify() -> None:
         for number in unseen:
-            progress.update(f"Classifying photo {number + 1:,} of {len(photos):,}")
+            progress.update(f"Classifying photo {done + number + 1:,}")
             try:
                 photo = photos[number]
                 seen = await complete(pipeline, Question(photo.degrees), uploads[number].image)
@@ -100,8 +108,7 @@ async def _classified(
             except BadPhoto as error:
                 note(printable(f"{uploads[number].id}: {error}"))
 
-    async with opened_pipeline(settings, method.top_categories, None) as pipeline:
-        await asyncio.gather(*(classify(pipeline) for _ in range(_IMAGES_AT_ONCE)))
+    await asyncio.gather(*(classify() for _ in range(_IMAGES_AT_ONCE)))
     return photos
 
 
@@ -111,8 +118,9 @@ def _print(result: Evaluation) -> None:
         if result.with_photos
         else "position only, as few photos have categories"
     )
+    which = "A sample of" if result.is_sample else "All"
     labels = {"density": "density (default)"}
-    click.echo(f"From {given}. All {result.photos:,} held-out photos:\n")
+    click.echo(f"From {given}. {which} {result.photos:,} held-out photos:\n")
     cards = (
         (labels.get(name, name), *map(_figure, astuple(card)))
         for name, card in result.all_photos.items()

@@ -1,0 +1,1 @@
+"""The parts of `verify`. refresh/verify.py puts them in order."""
