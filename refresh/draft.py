@@ -1,15 +1,12 @@
 """The next version of the graph, kept up to date one changed tag at a time."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ..concepts.blocklist import Blocklist
-from ..concepts.graph import Concept, judge
-from ..concepts.grouping import unique
+from ..concepts.graph import Concept
 from ..concepts.method import Method
 from ..concepts.recognition.model import Model
 from ..concepts.steps.links import Links
@@ -35,16 +32,17 @@ class Budget(NamedTuple):
 
 class Draft:
     def __init__(self, mirror: Mirror, method: Method, progress: Callable[[], None]) -> None:
-        self._mirror = mirror
+        """The mirror passes on the progress of this work too."""
+        self._mirror, self._news = mirror, mirror.news
         self._method = method
-        self._progress = progress
+        self._progress = progress = mirror.progress
         self._blocked = Blocklist()
         self._concepts: dict[str, Concept] = {}
-        self._links = Links(method)
+        self._links = Links(mirror.pairs.partners, method)
         self._meanings = Meanings(mirror.tables, self._concepts, method, progress)
         self._recognition = Recognition(mirror, self._concepts, method, progress)
         self._bursts = Bursts(mirror.tables, progress)
-        self._meanings_learnt_from = 0
+        self._meanings_learnt_from = self._rows = 0
         self._trailing: dict[str, None] = {}
         """Concepts whose places are out of date, the longest waiting first."""
 
@@ -68,14 +66,13 @@ class Draft:
         """Work through what has changed in the mirror, and return all the concepts."""
         self._take_in(blocked)
         is_unchanged = not (
-            self._mirror.changed_tags or self._trailing or self._meanings.passes.trail
+            self._rows != len(self._mirror.sightings)
+            or self._news.changed
+            or self._trailing
+            or self._meanings.passes.trail
         )
-        before = set(self._concepts)
+        self._rows = len(self._mirror.sightings)
         judged = self._judge_changed_tags()
-        new = self._concepts.keys() - before
-        for pairs in self._mirror.pair_users(chain(self._changed_pairs(new), self._pairs_of(new))):
-            self._progress()
-            self._links.set_pairs(*pairs)
         changed = self._links.relink(self._concepts).union(judged)
         changed |= self._meanings.update(budget.meaning_seconds)
         for tag in changed & self._concepts.keys():
@@ -106,40 +103,43 @@ class Draft:
         if changes := blocked.entries ^ self._blocked.entries:
             self._meanings.block(blocked)
             affected = Blocklist(changes)
-            self._mirror.changed_tags.update(
-                t for t in self._mirror.tables.sets.popular(self._method.min_users) if t in affected
-            )
+            popular = self._mirror.tables.sets.popular(self._method.min_users)
+            self._news.changed.update(tag for tag in popular if tag in affected)
         self._blocked = blocked
-        while self._mirror.unspelt_tags:
-            self._meanings.check_spelling(self._mirror.unspelt_tags.pop())
+        while self._news.unspelt:
+            self._meanings.check_spelling(self._news.unspelt.pop())
 
     def _judge_changed_tags(self) -> list[str]:
-        mirror, users = self._mirror, self._method.min_users
-        tags = list(mirror.changed_tags.intersection(mirror.tables.sets.popular(users)))
-        for tag, counts in mirror.counts(tags):
-            self._progress()
-            before, concept = self._concepts.pop(tag, None), judge(counts, self._method)
-            is_blocked = tag in self._blocked
-            if is_blocked or not concept.geospatial:
+        """Returns those that are concepts, or were."""
+        verdicts = {
+            tag: None if concept is None or tag in self._blocked else concept
+            for tag, concept in self._mirror.verdicts(list(self._news.changed))
+            if concept or tag in self._concepts
+        }
+        self._mirror.pairs.follow(tag for tag, concept in verdicts.items() if concept)
+        for tag, concept in verdicts.items():
+            if concept:
+                self._keep(tag, concept)
+            elif self._concepts.pop(tag, None):
                 self._trailing.pop(tag, None)
-                if concept.visual and not is_blocked:
-                    self._concepts[tag] = concept
-            elif before and before.geospatial:
-                self._concepts[tag] = replace(concept, places=before.places)
-                if tag in mirror.moved_tags:
-                    self._trailing[tag] = None
-            else:
-                self._concepts[tag] = concept
-                self._fit_places(tag)
-            if tag in self._concepts:
-                self._links.set_concept(tag, self._concepts[tag])
-                self._meanings.note_change(tag)
-            elif before:
                 self._links.set_concept(tag, None)
                 self._meanings.withdraw(tag)
-        mirror.changed_tags.clear()
-        mirror.moved_tags.clear()
-        return tags
+        self._news.changed.clear()
+        self._news.moved.clear()
+        return list(verdicts)
+
+    def _keep(self, tag: str, concept: Concept) -> None:
+        before, self._concepts[tag] = self._concepts.get(tag), concept
+        if not concept.geospatial:
+            self._trailing.pop(tag, None)
+        elif before and before.geospatial:
+            self._concepts[tag] = replace(concept, places=before.places)
+            if tag in self._news.moved:
+                self._trailing[tag] = None
+        else:
+            self._fit_places(tag)
+        self._links.set_concept(tag, concept)
+        self._meanings.note_change(tag)
 
     def _fit_places(self, tag: str) -> int:
         self._progress()
@@ -147,26 +147,3 @@ class Draft:
         self._concepts[tag] = replace(self._concepts[tag], places=find_places(rows, self._method))
         self._trailing.pop(tag, None)
         return len(rows) + _PLACE_OVERHEAD
-
-    def _changed_pairs(self, new: set[str]) -> Iterator[tuple[str, list[str]]]:
-        """The pairs of standing concepts that a changed photo holds, under the lesser tag."""
-        greater, concepts = defaultdict(set), self._concepts
-        while self._mirror.changed_tag_sets:
-            tag_set = self._mirror.changed_tag_sets.pop()
-            tags = [tag for tag in tag_set.split(" ") if tag in concepts and tag not in new]
-            for after, tag in enumerate(tags[:-1], 1):
-                greater[tag].update(tags[after:])
-        return ((tag, list(others)) for tag, others in greater.items())
-
-    def _pairs_of(self, new: set[str]) -> Iterator[tuple[str, list[str]]]:
-        """Every pair that a new concept may be in, under the lesser tag."""
-        under_standing = defaultdict(list)
-        for tag in new:
-            sets = self._mirror.tables.sets
-            others = sets.names.of(unique(sets.tags.take(sets.with_any([tag]))[0]))
-            others = [o for o in others if o in self._concepts and o != tag]
-            yield tag, [other for other in others if other > tag]
-            for other in others:
-                if other < tag and other not in new:
-                    under_standing[other].append(tag)
-        yield from under_standing.items()

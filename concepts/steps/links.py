@@ -5,21 +5,20 @@ parents of itself and its ancestors, so a change to either is passed down to the
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 from msgspec.structs import replace
 
-from ..graph import Concept, Related, most_related
+from ..graph import Concept, Related
 from ..method import Method
+from .partners import Partners
 from .representatives import Rank, rank, reachable, topmost_alike
 
 
 class Links:
-    def __init__(self, method: Method) -> None:
-        self._method = method
-        self._partners: dict[str, dict[str, int]] = defaultdict(dict)
-        """For each concept, the users it shares with each other one, where they are enough."""
+    def __init__(self, partners: Partners, method: Method) -> None:
+        self._partners, self._method = partners, method
         self._related: dict[str, tuple[Related, ...]] = {}
         self._features: dict[str, int] = {}
         """Of the visual concepts, with a bit for each category."""
@@ -31,38 +30,18 @@ class Links:
         self._represents: dict[str, set[str]] = defaultdict(set)
 
         # Work for the next call of `relink`.
-        self._recounted: dict[str, set[str]] = defaultdict(set)
         self._to_compare: dict[str, set[str]] = defaultdict(set)
         self._disturbed: set[str] = set()
 
-    def set_pairs(self, tag: str, others: Iterable[str], users: Iterable[int]) -> None:
-        """Take in how many users a concept now shares with each of some others."""
-        partners, least = self._partners[tag], self._method.min_pair_users
-        for other, count in zip(others, users, strict=True):
-            if count >= least:
-                if partners.get(other) == count:
-                    continue
-                if other not in partners:
-                    self._to_compare[tag].add(other)
-                partners[other] = self._partners[other][tag] = count
-            elif partners.pop(other, None):
-                del self._partners[other][tag]
-                self._to_compare[tag].add(other)
-            else:
-                continue
-            self._recounted[tag].add(other)
-            self._recounted[other].add(tag)
-
     def set_concept(self, tag: str, concept: Concept | None) -> None:
-        """Take in a new verdict on a tag. None retires it, with its pairs."""
-        if concept is None:
-            others = list(self._partners.get(tag, ()))
-            self.set_pairs(tag, others, [0] * len(others))
+        """Take in a new verdict on a tag that `partners` follows. None retires it."""
+        self._partners.set_concept(tag, concept is not None)
         has_edges = concept and concept.visual and self._method.edges == "paper"
         features = sum(1 << c for c in concept.categories) if concept and has_edges else 0
         if features != self._features.get(tag, 0):
             self._features[tag] = features
-            self._to_compare[tag].update(self._partners[tag])
+            others = self._partners.of(tag), self._parents[tag], self._children[tag]
+            self._to_compare[tag].update(*others)
             self._disturbed.add(tag)
         if concept and features and rank(tag, concept) != self._ranks.get(tag):
             self._ranks[tag] = rank(tag, concept)
@@ -73,9 +52,18 @@ class Links:
 
     def relink(self, concepts: Mapping[str, Concept]) -> set[str]:
         """Work through what was taken in. Returns the tags whose links may have changed."""
-        changed = set(self._recounted)
-        while self._recounted:
-            self._rank_partners(*self._recounted.popitem())
+        partners, changed = self._partners, set()
+        while partners.to_rank:
+            tag = partners.tags[slot := partners.to_rank.pop()]
+            if (related := partners.rank(slot) if tag in concepts else ()) != self._related.get(
+                tag
+            ):
+                self._related[tag] = related
+                changed.add(tag)
+        for first, second in partners.crossed if self._method.edges == "paper" else ():
+            for a, b in zip(first.tolist(), second.tolist(), strict=True):
+                self._to_compare[partners.tags[a]].add(partners.tags[b])
+        partners.crossed.clear()
         while self._to_compare:
             self._orient(*self._to_compare.popitem())
         for tag in self._disturbed | reachable(self._disturbed, self._children):
@@ -94,16 +82,10 @@ class Links:
             related=self._related.get(tag, ()),
         )
 
-    def _rank_partners(self, tag: str, recounted: set[str]) -> None:
-        partners, best = self._partners[tag], self._related.get(tag, ())
-        if all(partners.get(one.tag, 0) >= one.users for one in best):  # so no other can move up
-            contenders = recounted.union(one.tag for one in best)
-            partners = {other: partners[other] for other in contenders if other in partners}
-        self._related[tag] = most_related(partners)
-
     def _orient(self, tag: str, others: set[str]) -> None:
+        partners = self._partners.of(tag)
         for other in others:
-            is_linked = other in self._partners[tag] and self._is_similar(tag, other)
+            is_linked = other in partners and self._is_similar(tag, other)
             if is_linked or other in self._parents[tag] or other in self._children[tag]:
                 is_lower = self._ranks[tag] < self._ranks[other]
                 self._set_parent(tag, other, is_linked and is_lower)

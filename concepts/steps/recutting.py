@@ -18,6 +18,7 @@ from .sightings import Sightings
 _BITS = 10
 _SHIFTS = (2 * _BITS, _BITS, 0)
 _LEAST = -(1 << 29)  # below any coordinate
+_LEAST_FOLD = 1 << 20
 
 
 def find_cuts(table: Sightings, length: int, splits: int) -> Generator[None, None, Cuts]:
@@ -80,31 +81,48 @@ class Recount:
     def catch_up(self) -> Iterator[None]:
         """Count again the users who have had sightings since the last call."""
         table, start, stop = self._table, self.length, len(self._table)
-        for number, index in enumerate(table.of_users(table.users_between(start, stop))):
+        users = table.users_between(start, stop) if start else (yield from self._movers(stop))
+        for number, index in enumerate(table.of_users(users)):
             if number:
                 yield
-            self._count(index[index < start], -1)
-            self._count(index[index < stop], 1)
+            self._count(index[index < stop], start)
+            if sum(part.size for part in self._parts[1:]) > max(_LEAST_FOLD, self._parts[0].size):
+                self._parts = [_summed(self._parts)]
         self.length = stop
 
     def changes(self) -> AreaChanges:
-        self._parts = [_summed(self._parts)]
-        return AreaChanges(*self._parts[0].astype(np.int64))
+        return AreaChanges(*_summed(self._parts).astype(np.int64))
 
-    def _count(self, index: Ints, sign: int) -> None:
-        table, areas = self._table, len(self._new) + 1
-        users, lat, lon = table.users(index), table.lat[index], table.lon[index]
-        after = areas_of(self._new, lat, lon)
-        before = after.copy()
-        for cuts in set(self._old) - {self._new}:
+    def _movers(self, length: int) -> Generator[None, None, Ints]:
+        moves = np.zeros(len(self._groups), bool)
+        for span in self._table.spans(0, length):
+            if span.start:
+                yield
+            users, before, after = self._areas(span)
+            moves[users[before != after]] = True
+        return np.flatnonzero(moves)
+
+    def _areas(self, index: Ints | slice) -> tuple[Ints, Ints, Ints]:
+        """The user of each sighting, and its area before and after."""
+        users, lat, lon = self._table.users(index), self._table.lat[index], self._table.lon[index]
+        before = areas_of(self._old[0], lat, lon)
+        for cuts in set(self._old) - {self._old[0]}:
             under = np.array([theirs == cuts for theirs in self._old])[self._groups[users]]
             before[under] = areas_of(cuts, lat[under], lon[under])
-        # A user's tags can change only in an area that one of their sightings leaves or enters.
-        moved, parts = before != after, []
-        touched = np.concatenate([(users * areas + one)[moved] for one in (before, after)])
-        for area, by in ((before, -sign), (after, sign)) if len(touched) else ():
-            kept = np.isin(users * areas + area, touched)
-            parts.append(self._users_of(index[kept], area[kept], by))
+        return users, before, areas_of(self._new, lat, lon)
+
+    def _count(self, index: Ints, start: int) -> None:
+        """Add what the sightings from `start` on make of these users' changes.
+
+        That is nothing but in an area where they have such a sighting, and one that moves.
+        """
+        users, *areas = self._areas(index)
+        keys = [users * (len(self._new) + 1) + area for area in areas]
+        touched, parts = np.concatenate([key[areas[0] != areas[1]] for key in keys]), []
+        for key, area, sign in zip(keys, areas, (-1, 1), strict=True):
+            kept = np.isin(key, np.intersect1d(touched, key[index >= start]) if start else touched)
+            for some, by in ((kept, sign), (kept & (index < start), -sign)):
+                parts += [self._users_of(index[some], area[some], by)] if some.any() else []
         self._parts += [_summed(parts)] if parts else []
 
     def _users_of(self, index: Ints, area: Ints, sign: int) -> NDArray[np.int32]:

@@ -1,12 +1,15 @@
 from itertools import combinations
 from random import Random
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from placegraph.concepts.arrays.columns import in_memory
 from placegraph.concepts.graph import Concept, most_related
 from placegraph.concepts.method import Method
 from placegraph.concepts.steps.links import Links
+from placegraph.concepts.steps.partners import Partners
 from placegraph.concepts.steps.representatives import with_representatives
 
 METHOD = Method(top_categories=4, edges="paper")
@@ -22,7 +25,7 @@ def verdict(random):
 
 
 def from_scratch(concepts, users):
-    pairs = {pair: count for pair, count in users.items() if count >= 2}
+    pairs = {pair: count for pair, count in users.items() if count >= 2 and {*pair} <= {*concepts}}
     related = {
         tag: most_related({a if b == tag else b: n for (a, b), n in pairs.items() if tag in (a, b)})
         for tag in concepts
@@ -33,7 +36,9 @@ def from_scratch(concepts, users):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_links_kept_current_equal_links_made_from_scratch(seed):
-    random, links = Random(seed), Links(METHOD)
+    random, partners = Random(seed), Partners(METHOD.min_pair_users, in_memory)
+    partners.follow(TAGS, np.arange(len(TAGS)))
+    links = Links(partners, METHOD)
     concepts, linked, users, edges = {}, {}, {}, 0
     for _ in range(200):
         judged = random.sample(TAGS, random.choice([0, 1, 3]))
@@ -41,11 +46,10 @@ def test_links_kept_current_equal_links_made_from_scratch(seed):
             concepts[tag] = verdict(random)
             links.set_concept(tag, concepts[tag])
         concepts = {tag: concept for tag, concept in concepts.items() if concept}
-        users = {pair: count for pair, count in users.items() if set(pair) <= concepts.keys()}
-        for a, b in combinations(sorted(concepts), 2):
+        for a, b in combinations(TAGS, 2):
             if random.random() < 0.05:
-                users[a, b] = random.randrange(7)
-                links.set_pairs(a, [b], [users[a, b]])
+                before, users[a, b] = users.get((a, b), 0), random.randrange(7)
+                partners.add(*np.array([[TAGS.index(b)], [TAGS.index(a)], [users[a, b] - before]]))
         changed = links.relink(concepts).union(judged)
         linked = {t: links.linked(t, c) if t in changed else linked[t] for t, c in concepts.items()}
         assert linked == from_scratch(concepts, users)
