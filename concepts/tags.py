@@ -26,6 +26,8 @@ def normalize_tag(text: str) -> str:
     folded = unicodedata.normalize("NFKC", text).casefold()
     if holds_contact(folded):
         return ""
+    if folded.isascii() and folded.isalnum():
+        return folded
     tag = "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
     return tag if any(unicodedata.category(char)[0] != "M" for char in tag) else ""
 

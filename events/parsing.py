@@ -4,6 +4,7 @@ import hashlib
 import time
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TypeVar
 
 import msgspec
@@ -206,21 +207,25 @@ def _photo(
     Returns also whether it is misdated.
     """
     lat, lon = _position(body) or (0, 0)
-    texts = [str(tag) for tag in body.tags or ()]
-    tags = _tags(texts)
+    tags, spellings = _tags(tuple(body.tags or ()))
     categories, degrees = _categories(body, top_categories), lon / MICRODEGREES
     given = _leniently(body.uploaded)
     uploaded = photo_time(given, seconds, degrees)
     uploaded = uploaded or (at_time(seconds) if is_timed and given != 0 else NEVER)
     taken = photo_time(given := _leniently(body.taken), uploaded.time or seconds, degrees)
     when = taken or uploaded
-    photo = Photo(lat, lon, tags, categories, spellings_of(tags, texts), day=when.day)
+    photo = Photo(lat, lon, tags, categories, spellings, b"", when.day)
     return photo, when, bool(given) and not taken
 
 
-def _tags(texts: list[str]) -> tuple[str, ...]:
-    """Each limit is checked before the work that it bounds. NFKC can make 18 characters of one."""
-    check_limit("tags on a photo", len(texts), MAX_TAGS)
+@lru_cache(maxsize=64)  # two uploads in three repeat the tags of one just before them
+def _tags(given: tuple[str | int, ...]) -> tuple[tuple[str, ...], str]:
+    """With their spellings.
+
+    Each limit is checked before the work that it bounds. NFKC can make 18 characters of one.
+    """
+    check_limit("tags on a photo", len(given), MAX_TAGS)
+    texts = list(map(str, given))
     check_limit("characters in a tag", max(map(len, texts), default=0), MAX_TAG_LENGTH)
     if not all(map(str.isascii, texts)):
         for text in texts:
@@ -229,11 +234,12 @@ def _tags(texts: list[str]) -> tuple[str, ...]:
     tags = normalize_tags(texts)
     check_limit("distinct tags on a photo", len(tags), MAX_DISTINCT_TAGS)
     check_limit("bytes in a photo's normalised tags", len("".join(tags).encode()), MAX_TAG_BYTES)
-    return tags
+    return tags, spellings_of(tags, texts)
 
 
 def _categories(body: Body, top: int) -> tuple[int, ...]:
-    return tuple(dict.fromkeys(body.categories or ()))[:top]
+    given = body.categories or ()
+    return tuple(given if len(set(given)) == len(given) else dict.fromkeys(given))[:top]
 
 
 def _position(body: Body) -> tuple[int, int] | None:
@@ -244,10 +250,10 @@ def _position(body: Body) -> tuple[int, int] | None:
 
 
 def _coordinate(field: str, value: float | str | None, limit: int) -> int | None:
-    if value is None or value in ("", "NA"):
+    if not isinstance(value, float) and value in (None, "", "NA"):
         return None
     try:
-        microdegrees = round(float(value) * MICRODEGREES)
+        microdegrees = round(float(value or 0) * MICRODEGREES)
     except (ValueError, OverflowError):
         raise InvalidEvent("position", f"`{field}` is {value!r:.40}, not degrees") from None
     if abs(microdegrees) > limit * MICRODEGREES:

@@ -19,6 +19,7 @@ FOLLOWER_SECONDS = 15
 """One that is silent for longer may be dropped, and must then start again."""
 
 _BYTES_A_READ, _MOST_A_READ = 4 << 20, 200
+_PARTS = ("", "h", "e", "p")  # a write's fields: its two tokens, then the parts of its change
 
 
 class Diverged(Exception):
@@ -80,14 +81,16 @@ class Follower:
 
     def _read_on(self) -> Iterator[LogEntry]:
         numbers = range(self.head.sequence + 1, self.status.head.sequence + 1)[: self._many]
-        _, (found,) = self.shard.read([("HMGET", self.shard.keys.log, *numbers)])
-        if not all(found):
+        fields = [f"{number}{part}" for number in numbers for part in _PARTS]
+        found = self.shard.connection.call("hmget", self.shard.keys.log, fields)
+        if None in found:
             raise Diverged
-        fitting = len(found) * _BYTES_A_READ // sum(map(len, found))
-        self._many = max(1, min(_MOST_A_READ, 4 * len(found), fitting))
-        for number, entry in zip(numbers, found, strict=True):
-            after, token, change = entry.split(b" ", 2)
-            yield LogEntry(after.decode(), Head(number, token.decode()), *Change.decode(change))
+        fitting = len(numbers) * _BYTES_A_READ // sum(map(len, found))
+        self._many = max(1, min(_MOST_A_READ, 4 * len(numbers), fitting))
+        for number, at in zip(numbers, range(0, len(found), len(_PARTS)), strict=True):
+            tokens, *change = found[at : at + len(_PARTS)]
+            after, token = tokens.decode().split(" ")
+            yield LogEntry(after, Head(number, token), *Change.decode(*change))
 
 
 def drop_silent_followers(shard: Shard) -> None:

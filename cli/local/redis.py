@@ -36,6 +36,7 @@ class RedisServer(Server):
             program("redis-server", "redis-server", least_version=7),
             *("--bind", LOOPBACK, "--port", str(self.port), "--dir", self.folder),
             *("--appendonly", "yes", "--save", ""),
+            *("--rdbcompression", "no"),  # most of the data is compressed already
             *("--maxmemory", str(default_maxmemory()), "--maxmemory-policy", "noeviction"),
         ]
 

@@ -35,6 +35,8 @@ end
 if through == sequence then
   call('DEL', log)
 else
-  for number = trimmed + 1, through do call('HDEL', log, number) end
+  for number = trimmed + 1, through do
+    call('HDEL', log, number, number .. 'h', number .. 'e', number .. 'p')
+  end
 end
 call('HSET', meta, 'trimmed', math.max(trimmed, through))

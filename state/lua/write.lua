@@ -124,7 +124,7 @@ end
 
 if plan.is_repair then return reply end
 if not plan.new_cuts then call('HINCRBY', meta, 'writes', 1) end
-if call('HLEN', log) >= plan.log_length then
+if call('HLEN', log) >= 4 * plan.log_length then
   local now, is_followed = tonumber(call('TIME')[1]), false
   for _, follower in ipairs(call('HVALS', followers)) do
     is_followed = is_followed or tonumber(follower:match('%d+$')) >= now
@@ -132,6 +132,7 @@ if call('HLEN', log) >= plan.log_length then
   if not is_followed then call('DEL', followers, log) end
 end
 if call('EXISTS', followers) == 1 then
-  call('HSET', log, sequence, head .. ' ' .. plan.token .. ' ' .. ARGV[2] .. ARGV[3] .. ARGV[4])
+  call('HSET', log, sequence, head .. ' ' .. plan.token,
+    sequence .. 'h', ARGV[2], sequence .. 'e', ARGV[3], sequence .. 'p', ARGV[4])
 end
 return reply

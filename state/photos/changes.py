@@ -11,7 +11,6 @@ from ..counters.pairs import Pairs
 from .plan import Plan
 
 _LISTS = 4  # the fields of PhotoRows that come before its arrays
-_LENGTH_BYTES = 4
 
 NO_PHOTOS = PhotoRows.of([], [])
 
@@ -22,7 +21,7 @@ class Change(NamedTuple):
     pairs: Pairs = Pairs()
 
     def encode(self, plan: Plan) -> tuple[bytes, bytes, bytes]:
-        """Three arguments of write.lua, which end to end are the log's. It fills in the plan."""
+        """A header, the tags' entries and the pairs' rows. It fills in the plan."""
         plan.tags, plan.entry_lengths, entries = self.amounts.entries()
         plan.pages, rows = self.pairs.chunks()
         losing = (f" {page}" for page, _, loses in plan.pages if loses)
@@ -31,15 +30,13 @@ class Change(NamedTuple):
         header = msgspec.msgpack.encode(
             (self.photos[:_LISTS], columns, plan.tags, plan.entry_lengths)
         )
-        return len(header).to_bytes(_LENGTH_BYTES) + header, entries, rows
+        return header, entries, rows
 
     @classmethod
-    def decode(cls, data: bytes) -> Self:
-        start = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES])
-        lists, columns, tags, lengths = msgspec.msgpack.decode(data[_LENGTH_BYTES:start])
-        stop = start + sum(lengths)
+    def decode(cls, header: bytes, entries: bytes, rows: bytes) -> Self:
+        lists, columns, tags, lengths = msgspec.msgpack.decode(header)
         return cls(
             PhotoRows._make([*lists, *(np.frombuffer(column, "<i4") for column in columns)]),
-            TagAmounts.from_entries(tags, lengths, data[start:stop]),
-            Pairs.from_rows(data[stop:]),
+            TagAmounts.from_entries(tags, lengths, entries),
+            Pairs.from_rows(rows),
         )

@@ -124,9 +124,11 @@ def parse_record(arrival: Stamp, value: bytes, top_categories: int, into: Parsed
     except InvalidEvent as error:
         into.reject(error, arrival, value)
         return
+    micros, partition, offset, _, topic, basis = arrival
     for number, line in enumerate(lines, 1):
         if line and not line.isspace():
-            parse_line(arrival._replace(line=number), line, top_categories, into)
+            stamp = Stamp(micros, partition, offset, number, topic, basis)
+            parse_line(stamp, line, top_categories, into)
 
 
 def parse_line(arrival: Stamp, line: bytes, top_categories: int, into: Parsed) -> None:
