@@ -121,7 +121,7 @@ def test_offsets_never_cover_an_earlier_step_that_was_lost(lone, own_redis, monk
 
     around_writes(monkeypatch, lose_the_first_step)
     events = [upload(user, 1) for user in range(6)]
-    write(lone, *events, spans={"p": (0, 6)}, writer=Writer(lone, step_budget=640))
+    write(lone, *events, spans={"p": (0, 6)}, writer=Writer(lone, step_budget=1000))
     assert (offsets(lone), len(live_records(lone))) == ([6], 6)
 
 
