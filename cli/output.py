@@ -3,17 +3,23 @@
 import logging
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self
 
 import click
 import msgspec
-from rich.console import Console
-from rich.status import Status
-from rich.text import Text
 
-_stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _SECONDS_BETWEEN_LINES = 5.0
+
+
+@cache
+def _stderr() -> "Console":
+    from rich.console import Console  # a command that says nothing there starts faster
+
+    return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def print_json(value: Any) -> None:
@@ -33,7 +39,7 @@ def printable(text: str) -> str:
 
 
 def note(text: str) -> None:
-    _stderr.print(text)
+    _stderr().print(text)
 
 
 def plural(count: int, noun: str) -> str:
@@ -48,7 +54,9 @@ class Progress:
     """One line that keeps changing on a terminal, and a line every few seconds in a log."""
 
     def __init__(self, text: str) -> None:
-        self._spinner = Status(Text(text), console=_stderr) if _stderr.is_terminal else None
+        self._spinner = (
+            _stderr().status(_stderr().render_str(text)) if _stderr().is_terminal else None
+        )
         self._last_line = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -62,7 +70,7 @@ class Progress:
 
     def update(self, text: str) -> None:
         if self._spinner:
-            self._spinner.update(Text(text))
+            self._spinner.update(_stderr().render_str(text))
         elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
             note(text)

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from ..concepts.errors import PlacegraphError
-from ..refresh.loop import settle
 from ..state.connection import Connection
 from ..state.disk import purge_erasures
 from ..state.graph.high_water import lost_records
 from ..state.graph.public import Snapshot
-from ..state.migration import migrate
 from ..state.reader import GraphReader
 from ..state.store import NeedsMigration, NoStore, Store
 from .output import Progress, plural
@@ -43,6 +41,9 @@ def store_at(settings: Settings, connection: Connection, create: bool) -> Store:
 
 
 def migrated_store(settings: Settings, connection: Connection) -> Store:
+    from ..refresh.loop import settle  # most commands need neither, and start faster
+    from ..state.migration import migrate
+
     done = 0
 
     def advance(users: int) -> None:
@@ -67,12 +68,23 @@ def published_snapshot(settings: Settings) -> Snapshot:
 
 @contextmanager
 def published(settings: Settings) -> Iterator[tuple[Snapshot, GraphReader]]:
+    with graph_reader(settings) as reader:
+        if (snapshot := reader.snapshot()) is None:
+            raise _unpublished(settings)
+        yield snapshot, reader
+
+
+@contextmanager
+def graph_reader(settings: Settings) -> Iterator[GraphReader]:
     """Of any Redis but the embedded one, it reads the public keys only."""
     with store_url(settings) as url:
         reader = GraphReader.connect(url, settings.prefix)
-        if (snapshot := reader.snapshot()) is None:
-            raise PlacegraphError(
-                f"Nothing is published under the prefix {settings.prefix!r}. "
-                "See `placegraph status`."
-            )
-        yield snapshot, reader
+        if reader.version() is None:
+            raise _unpublished(settings)
+        yield reader
+
+
+def _unpublished(settings: Settings) -> PlacegraphError:
+    return PlacegraphError(
+        f"Nothing is published under the prefix {settings.prefix!r}. See `placegraph status`."
+    )

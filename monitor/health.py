@@ -18,6 +18,7 @@ STALL_SECONDS = 300.0
 class Activity(StrEnum):
     STREAM = "stream"
     IMAGES = "images"
+    REFRESHER = "refresher"
 
 
 class Health:
@@ -45,6 +46,8 @@ class Health:
         self._unchecked = set(services)
         self._services = services
         self.is_in_group = False
+        self.is_loading: Callable[[], bool] = lambda: False
+        """A dedicated refresher is not ready until it could publish at once."""
         metrics.HEALTHY.set_function(self.is_healthy)
 
     @property
@@ -74,7 +77,7 @@ class Health:
         before, self._looked_at = self._looked_at, self._clock()
         down = {service for service in self._waiter.outages if self._is_down.get(service, True)}
         for activity, sign in self._last_signs.items():
-            spared = {"Triton"} if activity is Activity.STREAM else set()
+            spared = set() if activity is Activity.IMAGES else {"Triton"}
             if (self._waiter.refusing | down) - spared:
                 self._last_signs[activity] = min(sign + self._looked_at - before, self._looked_at)
 
@@ -83,6 +86,8 @@ class Health:
         states = {s: "not checked yet" if s in self._unchecked else "ok" for s in self._services}
         if self.is_out_of_group:
             states["Kafka"] = "not in the consumer group yet"
+        if self.is_loading():
+            states["Refresher"] = "loading the photos"
         return states | self._waiter.outages
 
 
@@ -91,11 +96,15 @@ async def serving(health: Health, host: str, port: int) -> AsyncIterator[int]:
     """Yields the port, which is chosen freely if 0 is given."""
 
     async def healthz(_: web.Request) -> web.Response:
-        if health.is_healthy():
+        if not (stalled := health.stalled()):
             return web.json_response({"healthy": True})
-        cause = "has lag but is not moving" if health.is_in_group else "is out of its group"
-        if Activity.STREAM not in health.stalled():
-            cause = "has claimed images but finishes none"
+        cause = {
+            Activity.STREAM: "has lag but is not moving"
+            if health.is_in_group
+            else "is out of its group",
+            Activity.IMAGES: "has claimed images but finishes none",
+            Activity.REFRESHER: "is stuck in a round of the refresher",
+        }[stalled[0]]
         return web.json_response({"healthy": False, "cause": f"the worker {cause}"}, status=503)
 
     async def readyz(_: web.Request) -> web.Response:

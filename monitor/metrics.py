@@ -56,6 +56,8 @@ DEPENDENCY_UP = Gauge("placegraph_dependency_up", "0 while a service is waited f
 HEALTHY = Gauge("placegraph_healthy", "0 if this worker has silently stopped, as in /healthz.")
 
 REFRESHING = Gauge("placegraph_refreshing", "1 in the worker that is the refresher.")
+STANDBY_WARM = Gauge("placegraph_standby_warm", "1 in a standby that could take over at once.")
+DEDICATED = Gauge("placegraph_dedicated_refresher", "1 in a worker with --role refresher.")
 REFRESHER_CPU = Counter("placegraph_refresher_cpu_seconds", "CPU time of the refresher's thread.")
 AREA_DRIFT = Gauge(
     "placegraph_area_drift_ratio", "Share of photos changed since the last re-cut (refresher only)."

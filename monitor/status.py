@@ -1,9 +1,12 @@
 """Lag, freshness and sizes, and whether the graph is settled."""
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from ..state.graph.high_water import lost_records
-from ..state.graph.published import read_snapshot
+from ..state.graph.public import Totals, Version
+from ..state.graph.published import read_snapshot, read_version
+from ..state.graph.standby import has_standby
 from ..state.graph.standing import is_current
 from ..state.photos.image_queue import queued_images
 from ..state.photos.ingested import describe_lost_rows, lost_rows
@@ -23,6 +26,8 @@ class Status(Struct, frozen=True, kw_only=True):
     problem: str | None
     """What keeps it from settling until the operator acts."""
     refresher: bool
+    standby: bool
+    """A warm one, which would take over within seconds."""
     version: int | None
     published_at: float | None
     photos: int
@@ -51,9 +56,7 @@ def read_status(store: Store, behind: int | None = None, problem: str | None = N
     statuses = store.statuses()
     lost, rows = lost_records(store), lost_rows(store)
     problem = problem or (describe_lost_rows(rows) if rows else None)
-    snapshot, queued = read_snapshot(store), queued_images(statuses)
-    version = snapshot.version if snapshot else None
-    concepts = snapshot.concepts.values() if snapshot else {}.values()
+    version, queued = read_version(store), queued_images(statuses)
     return Status(
         settled=not (behind or lost or problem or queued) and is_current(version, store, statuses),
         lag=behind,
@@ -61,17 +64,21 @@ def read_status(store: Store, behind: int | None = None, problem: str | None = N
         lost_rows=rows,
         problem=problem,
         refresher=store.has_refresher(),
+        standby=has_standby(store),
         version=version.number if version else None,
         published_at=version.published_at if version else None,
         photos=sum(status.photos for status in statuses),
         published_photos=version.photos if version else 0,
-        concepts=len(concepts),
-        geospatial=sum(concept.geospatial for concept in concepts),
-        visual=sum(concept.visual for concept in concepts),
-        both=sum(concept.geospatial and concept.visual for concept in concepts),
-        edges=sum(len(concept.representatives) for concept in concepts),
+        **asdict(_totals(store, version)),
         queued_images=queued,
         unclassified=sum(status.queued[Lane.RETRY] for status in statuses),
         model=store.model(),
         shards=len(statuses),
     )
+
+
+def _totals(store: Store, version: Version | None) -> Totals:
+    if version and version.totals:
+        return version.totals
+    snapshot = read_snapshot(store)
+    return snapshot.totals if snapshot else Totals()

@@ -1,47 +1,26 @@
-"""One refresher's work: follow the shards, re-cut when the areas drift, publish what differs."""
+"""One refresher's work: follow the shards, re-cut when the areas drift, publish what differs.
+
+A standby does the same, but for the re-cuts and the publishing.
+"""
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-import msgspec
-from msgspec import Struct
-
-from ..concepts.graph import Concept, published_cuts
-from ..concepts.method import Thresholds
-from ..concepts.recognition.model import Model
-from ..concepts.steps.areas import Cuts
-from ..concepts.time.bursts import Burst
+from ..concepts.graph import Concept
 from ..state.graph.high_water import read_high_water, shortfall
-from ..state.graph.public import Snapshot, Version
-from ..state.graph.published import (
-    Fenced,
-    has_model,
-    note_current,
-    publish,
-    read_published,
-    read_version,
-)
-from ..state.graph.standing import Standing, compare
-from ..state.photos.plan import new_token
+from ..state.graph.public import Version
+from ..state.graph.published import Fenced, has_model, note_current, read_version
+from ..state.graph.standing import Differs, Standing, compare
 from ..state.store import Settings, Store
-from .changes import find_burst_changes, find_changes
 from .draft import Budget, Draft
 from .mirror import Mirror
+from .pace import Pace
+from .publisher import Publisher
 
+__all__ = ["Pace", "Refresher"]
 
-class Pace(Struct, frozen=True):
-    """How far the published graph may trail while events flow."""
-
-    max_drift: float = 0.05
-    """Re-cut when this share of the photos has changed."""
-    place_budget: int = 50_000
-    """Positions to refit in a round while events flow. Once it is quiet, ten times as many."""
-    meaning_seconds: float = 0.02
-    """The same for working out meanings, and again for bursts and for learning to recognise."""
-    round_seconds: float = 0.25
-    quiet_seconds: float = 1.0
-    """Settle once nothing has been written for this long."""
+_QUIET_SHARES, _STANDBY_SHARES = 10, 4
 
 
 class Refresher:
@@ -54,22 +33,24 @@ class Refresher:
         pace: Pace,
         progress: Callable[[], None] = lambda: None,
     ) -> None:
-        self._store = store
-        self._token = lease_token
         self.pace = pace
         self.method = store.method
-        published = read_published(store)
-        self.version, self._found = published.version, published.concepts
-        self.bursts: Mapping[str, Burst | None] = published.bursts
-        self.concepts: dict[str, Concept] = {}
-        self._mirror = Mirror(store, progress)
-        self._draft = Draft(self._mirror, self.method, progress)
-        self._last_write = float("-inf")
-        self._last_noted = float("-inf")
-        self._is_new = True
+        self.published: Publisher | None = None
+        self.is_warm = False
+        """It has worked out the whole graph."""
         self.is_settling = False
         """The last round found the stream quiet, and left work for the next."""
-        self._model: Model | None = None
+        self._store, self._token = store, lease_token
+        self._mirror = Mirror(store, progress)
+        self._draft = Draft(self._mirror, self.method, progress)
+        self._drafted: Standing | None = None
+        self._is_taking_over = False
+        self._last_write = self._last_noted = self._last_round = -math.inf
+        self._last_round_seconds, self._photos_then = 0.0, 0
+
+    @property
+    def version(self) -> Version | None:
+        return self.published.version if self.published else None
 
     @property
     def drift(self) -> float:
@@ -81,75 +62,127 @@ class Refresher:
         sightings = self._mirror.sightings
         return sightings.taken_back > 10_000 + len(sightings) // 4
 
-    def refresh(self, now: float) -> bool:
-        """Do one round at this monotonic time. Returns whether a version was published."""
+    def close(self) -> None:
+        self._mirror.trim_logs()
+
+    def refresh(self, now: float, is_behind: bool = False) -> bool:
+        """Do one round at this monotonic time. Returns whether a version was published.
+
+        `is_behind` says that the agents have a backlog.
+        """
         mirror, high_water = self._mirror, read_high_water(self._store)
-        self.is_settling = False
-        if mirror.catch_up():
-            self._last_write = now
-        quiet = now - self._last_write >= self.pace.quiet_seconds
-        if mirror.cuts is None or self.drift > self.pace.max_drift or (quiet and mirror.drift):
-            mirror.recut()
-        if read_version(self._store) != self.version:
+        published = self._publisher()
+        quiet = self._catch_up(now)
+        is_draining = is_behind and self._is_flooded(now)
+        if is_draining and self._may_wait(now):
+            return False
+        began = time.monotonic()
+        self._recut_if_due(quiet, is_draining)
+        if read_version(self._store) != published.version:
             raise Fenced
-        if mirror.cuts is None or shortfall(high_water, mirror.offsets):
+        if (cuts := mirror.cuts) is None or shortfall(high_water, mirror.offsets):
             return False
         settings = self._store.settings
-        if not self._is_new and not compare(self.version, self._standing(settings)):
-            if now - self._last_noted >= 1:
-                self._last_noted = now
-                note_current(self._store)
+        is_news = bool(compare(published.version, self._standing(settings)))
+        if published.has_published and not is_news:
+            self._note_current(now)
             return False
-        concepts = self._draft.update(settings.blocklist, self._budget(10 if quiet else 1))
+        concepts = self._update(settings, now, began, _QUIET_SHARES if quiet else 1)
+        self.is_settling = quiet and self._trails
+        if self._is_taking_over and self._trails and not is_news:
+            self._note_current(now)  # the last version is exact, and ours is not yet
+            return False
         # The log goes first, so that nothing of an erased user outlasts a settled version.
-        # A successor has no use for it: it starts from the photos.
         mirror.trim_logs()
-        self._publish(concepts, mirror.cuts, settings)
-        self.is_settling = quiet and (self._draft.places_trail or self._draft.meanings_trail)
+        published.publish(concepts, cuts, mirror, self._draft, settings)
+        self._is_taking_over = False
         return True
 
-    def _budget(self, times: int) -> Budget:
+    def stand_by(self, now: float, is_behind: bool = False, is_next: bool = False) -> None:
+        """Keep up while another publishes. `is_next` says that the other seems to have gone."""
+        mirror, settings, cuts = self._mirror, self._store.settings, self._mirror.cuts
+        self._is_taking_over = True
+        quiet = self._catch_up(now)
+        if mirror.cuts != cuts:
+            mirror.drift = 1
+        if is_next:
+            self._publisher()
+        else:
+            self.published = None
+        is_resting = now - self._last_round < self.pace.standby_seconds and not (quiet or is_next)
+        if is_resting or (is_behind and self._is_flooded(now) and self._may_wait(now)):
+            return
+        if self._trails or self._standing(settings) != self._drafted:
+            shares = 1 if is_next else _QUIET_SHARES if quiet else _STANDBY_SHARES
+            self._update(settings, now, time.monotonic(), shares)
+            self.is_settling = quiet and self._trails and not is_next
+
+    @property
+    def _trails(self) -> bool:
+        return self._draft.places_trail or self._draft.meanings_trail
+
+    def _publisher(self) -> Publisher:
+        if self.published is None or (
+            self._is_taking_over and read_version(self._store) != self.published.version
+        ):
+            self.published = None  # two graphs would not fit
+            self.published = Publisher(self._store, self._token, self._is_taking_over)
+        return self.published
+
+    def _catch_up(self, now: float) -> bool:
+        """Returns whether the stream is quiet."""
+        self.is_settling = False
+        if self._mirror.catch_up():
+            self._last_write = now
+        return now - self._last_write >= self.pace.quiet_seconds
+
+    def _is_flooded(self, now: float) -> bool:
+        gained = self._mirror.sightings.photos - self._photos_then
+        return gained > self.pace.backlog_rate * (now - self._last_round)
+
+    def _may_wait(self, now: float) -> bool:
+        """A block does not."""
+        rest = self.pace.rest_in_a_backlog(self._last_round_seconds)
+        has_same_rules = self._drafted and self._drafted.rules == self._store.settings.rules
+        return bool(has_same_rules) and now - self._last_round < self._last_round_seconds + rest
+
+    def _recut_if_due(self, quiet: bool, is_draining: bool) -> None:
+        """One that takes over publishes first."""
+        mirror = self._mirror
+        most = self.pace.backlog_drift if is_draining else self.pace.max_drift
+        if mirror.cuts is None:
+            mirror.recut()
+        elif self._is_taking_over:
+            differs = compare(self.version, self._standing(self._store.settings))
+            if self.version and self.version.exact_cuts and Differs.WRITES not in differs:
+                mirror.drift = 0
+        elif self.drift > most or (quiet and mirror.drift):
+            mirror.recut()
+
+    def _update(
+        self, settings: Settings, now: float, began: float, shares: int
+    ) -> dict[str, Concept]:
         """A successor's first version must say no less than the last one, whose model can stay."""
-        seconds = times * self.pace.meaning_seconds
-        lacks_a_model = self._is_new and not has_model(self._store)
-        return Budget(
-            times * self.pace.place_budget,
-            math.inf if self._is_new else seconds,
+        seconds = shares * self.pace.meaning_seconds
+        lacks_a_model = not self.is_warm and not has_model(self._store)
+        budget = Budget(
+            shares * self.pace.place_budget,
+            seconds if self.is_warm else math.inf,
             math.inf if lacks_a_model else seconds,
         )
+        self._drafted = self._standing(settings)
+        concepts = self._draft.update(settings.blocklist, budget)
+        self._last_round, self._last_round_seconds = now, time.monotonic() - began
+        self._photos_then, self.is_warm = self._mirror.sightings.photos, True
+        return concepts
+
+    def _note_current(self, now: float) -> None:
+        if now - self._last_noted >= 1:
+            self._last_noted = now
+            note_current(self._store)
 
     def _standing(self, settings: Settings) -> Standing:
         mirror = self._mirror
         return Standing(
             mirror.heads, mirror.offsets, settings.rules, self._store.model(), mirror.drift == 0
         )
-
-    def _publish(self, concepts: dict[str, Concept], cuts: Cuts, settings: Settings) -> None:
-        last, mirror = self.version, self._mirror
-        version = Version(
-            number=last.number + 1 if last else 1,
-            id=new_token(),
-            predecessor=last.id if last else "",
-            published_at=time.time(),
-            method=msgspec.convert(self.method, Thresholds, from_attributes=True),
-            edges=self.method.edges,
-            photos=mirror.sightings.photos,
-            cuts=published_cuts(cuts),
-            offsets=mirror.offsets,
-            heads=list(mirror.heads),
-            rules=settings.rules,
-            model=self._store.model(),
-            exact_cuts=mirror.drift == 0,
-            exact_places=not self._draft.places_trail,
-            exact_meanings=not self._draft.meanings_trail,
-        )
-        changes = find_changes(
-            self._found if self._is_new else self.concepts, concepts, mirror, settings
-        )
-        before = None if self._is_new else self.concepts
-        model = None if self._draft.model is self._model else self._draft.model
-        bursts = find_burst_changes(self.bursts, self._draft.bursts)
-        snapshot = Snapshot(version, concepts)
-        publish(self._store, self._token, snapshot, changes, before, model, bursts)
-        self._model, self.bursts = self._draft.model, self._draft.bursts
-        self.version, self.concepts, self._found, self._is_new = version, concepts, {}, False

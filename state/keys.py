@@ -60,6 +60,7 @@ class GraphKeys(SlotKeys):
         self.settings = base + "settings"
         self.model = base + "model"
         self.lease = base + "lease"
+        self.standby = base + "standby"
         self.high_water = base + "floor"
         self.settings_lock = base + "settings-lock"
         self.repair_lock = base + "repair-lock"

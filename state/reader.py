@@ -62,8 +62,13 @@ class GraphReader:
             fields = self._client.hgetall(self._keys.graph)
         version = fields.pop(VERSION_FIELD.encode(), None)
         fields.pop(CURRENT_FIELD.encode(), None)
-        concepts = {tag.decode(): _decode(text, Concept) for tag, text in sorted(fields.items())}
+        concepts = {tag.decode(): decoded(text, Concept) for tag, text in sorted(fields.items())}
         return Snapshot(msgspec.json.decode(version, type=Version), concepts) if version else None
+
+    def version(self) -> Version | None:
+        """The newest, without its concepts."""
+        with translated_errors():
+            return self._fetch([])[0]
 
     def known_current_at(self) -> float | None:
         """When the graph was last known to cover everything in the store, in Unix seconds."""
@@ -83,7 +88,7 @@ class GraphReader:
             if self._client.hget(self._keys.bursts, CHANGED_FIELD) != self._bursts[0]:
                 fields = self._client.hgetall(self._keys.bursts)
                 changed = fields.pop(CHANGED_FIELD.encode(), None)
-                bursts = (_decode(text, Burst) for text in fields.values())
+                bursts = (decoded(text, Burst) for text in fields.values())
                 self._bursts = changed, strongest_first(bursts)
         return self._bursts[1]
 
@@ -150,7 +155,7 @@ class GraphReader:
             target = newest
             for tag, text in zip(tags, texts, strict=True):
                 if text:
-                    concepts[tag] = _decode(text, Concept)
+                    concepts[tag] = decoded(text, Concept)
                 else:
                     concepts.pop(tag, None)
         return Update(Snapshot(reached, concepts), changes, tuple(bursts))
@@ -174,7 +179,7 @@ def _listed(entries: list[dict[bytes, bytes]], field: bytes, kind: type[list[T]]
     return [change for changes in lists for change in changes]
 
 
-def _decode(text: bytes, kind: type[T]) -> T:
+def decoded(text: bytes, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(text, type=kind)
     except msgspec.DecodeError as error:

@@ -1,45 +1,39 @@
-"""The worker: the Faust app, a candidate refresher, the image stage, and their chores."""
+"""The worker: any of the Faust app, the refresher and the image stage, and its watch on them."""
 
 import asyncio
 import logging
 import tempfile
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from contextlib import closing, suppress
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Protocol, cast
 
 from ..concepts.errors import Outage, first_error_alone
 from ..monitor import metrics
 from ..monitor.accuracy import REFRESH_SECONDS
-from ..monitor.bursts import measure_bursts
+from ..monitor.freshness import Freshness
 from ..monitor.health import Activity, Health
 from ..monitor.outages import OutageWaiter
-from ..refresh.loop import RefreshLoop
-from ..refresh.refresher import Pace
-from ..state.photos.expiry import expire
+from ..refresh.pace import Pace
 from ..state.photos.ingested import lost_rows
 from ..state.photos.lanes import Lane
 from ..state.photos.order import Outcome
 from ..state.photos.writer import Batch
-from ..state.store import NoStore, Store
+from ..state.store import Store
 from .agent import UploadsAgent
 from .images.stage import ImageStage
 from .kafka.answers import Answers
 from .kafka.brokers import Brokers
 from .kafka.dead_letters import DeadLetters
 from .kafka.inline_images import InlineImages
-from .kafka.ledger import Ledger
 from .kafka.resume import lag, resume_offsets, topic_digest
 from .kafka.transport import App, Consumer, Source
+from .refreshing import Duty, Refreshing
 from .writing import WritingStage
 
 _WATCH_SECONDS = 2.0
-_LEDGER_SECONDS = 1.0
 _LOSS_SECONDS = 10.0
-
-Duty = Callable[[Callable[[], bool]], Coroutine[None, None, None]]
-"""More work to run beside the stream. It is given a way to ask if this worker is the refresher."""
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +68,9 @@ class Worker:
         duties: Sequence[Duty] = (),
         watched_tags: Sequence[str] = (),
         reporting: Reporting | None = None,
+        is_dedicated: bool = False,
     ) -> None:
-        """It does the activities that its health is judged by."""
+        """It does the activities that its health is judged by. A dedicated one stays warm."""
         self._store, self._images = images.store, images
         self._reporting = reporting
         self._writing = (
@@ -88,7 +83,9 @@ class Worker:
         self._waiter = waiter
         self._health = health
         self._duties, self._watched_tags = duties, watched_tags
-        self._refresh_loop = RefreshLoop(self._store, Pace())
+        self._refreshing = Refreshing(self._writing, kafka, waiter, health, is_dedicated)
+        self._freshness = Freshness(self._store)
+        self._app: App | None = None
 
     async def run(self) -> None:
         """Work until cancelled. Anything unexpected ends the worker, with nothing committed."""
@@ -99,15 +96,16 @@ class Worker:
         ):
             self._images.read_inline = inline.read
             self._images.send_answers = self._answers.send
+            activities = self._health.activities
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._watch("Redis", self._check_redis))
-                tasks.create_task(self._watch("Triton", self._images.pipeline.classifier.check))
                 if self._reporting:
-                    tasks.create_task(self._reporting.keep_reporting(self._is_leading))
-                if Activity.IMAGES in self._health.activities:
+                    tasks.create_task(self._reporting.keep_reporting(self._refreshing.is_leading))
+                if Activity.IMAGES in activities:
+                    tasks.create_task(self._watch("Triton", self._images.pipeline.classifier.check))
                     tasks.create_task(self._run_images())
-                if Activity.STREAM in self._health.activities:
-                    tasks.create_task(self._run_stream())
+                if Activity.STREAM in activities or Activity.REFRESHER in activities:
+                    tasks.create_task(self._run_with_kafka())
 
     async def _run_images(self) -> None:
         note_progress = partial(self._health.note_progress, Activity.IMAGES)
@@ -115,12 +113,21 @@ class Worker:
         self._images.on_result = lambda _: note_progress()
         await self._images.run(list(Lane))
 
+    async def _run_with_kafka(self) -> None:
+        await self._resume()  # the refresher too, since that brings back what the ledger has
+        async with asyncio.TaskGroup() as tasks:
+            if Activity.STREAM in self._health.activities:
+                tasks.create_task(self._run_stream())
+            if Activity.REFRESHER in self._health.activities:
+                tasks.create_task(self._refreshing.run(self._duties, self._watched_tags))
+            tasks.create_task(self._repeat(self._measure_loss, _LOSS_SECONDS))
+            tasks.create_task(self._repeat(lambda: self._freshness.measure(), Pace().round_seconds))
+            tasks.create_task(self._watch("Kafka", self._check_kafka))
+
     async def _run_stream(self) -> None:
-        await self._resume()
         topic = await self._waiter.in_thread(topic_digest, self._store, self._kafka)
         with (
             tempfile.TemporaryDirectory() as unused,
-            self._refresh_loop,
             closing(DeadLetters(self._kafka)) as dead_letters,
         ):
             app = App(Source(self._kafka.settings, self._resume), datadir=unused)
@@ -128,22 +135,10 @@ class Worker:
                 app, topic, self._writing, dead_letters, self._answers, self._waiter
             )
             agent.on_progress = self._health.note_progress
+            self._app, self._freshness = app, agent.freshness
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._consume(app))
-                tasks.create_task(self._refresh())
-                tasks.create_task(self._finish_erasures())
-                tasks.create_task(self._repeat(self._expire, _WATCH_SECONDS))
-                tasks.create_task(self._repeat(self._measure_bursts, _WATCH_SECONDS))
-                tasks.create_task(self._repeat(self._keep_ledger, _LEDGER_SECONDS))
-                tasks.create_task(self._repeat(self._measure_loss, _LOSS_SECONDS))
-                tasks.create_task(self._repeat(agent.freshness.measure, Pace().round_seconds))
                 tasks.create_task(self._repeat(agent.accuracy.refresh, REFRESH_SECONDS))
-                tasks.create_task(self._watch("Kafka", lambda: self._check_kafka(app)))
-                for duty in self._duties:
-                    tasks.create_task(duty(self._is_leading))
-
-    def _is_leading(self) -> bool:
-        return self._refresh_loop.is_leading
 
     async def _resume(self) -> dict[int, int]:
         return await self._waiter.in_thread(resume_offsets, self._store, self._kafka)
@@ -166,20 +161,6 @@ class Worker:
             await cast(Consumer, app.consumer).commit_written()
         await app.stop()
 
-    async def _refresh(self) -> None:
-        running = asyncio.ensure_future(asyncio.to_thread(self._refresh_loop.run))
-        try:
-            await asyncio.shield(running)
-        finally:
-            self._refresh_loop.stop.set()
-            await asyncio.wait([running], timeout=5)
-
-    async def _finish_erasures(self) -> None:
-        while True:
-            if self._refresh_loop.is_leading:  # one worker is enough
-                await self._writing.finish_erasures()
-            await asyncio.sleep(_WATCH_SECONDS)
-
     async def _watch(self, service: str, check: Callable[[], Awaitable[None]]) -> None:
         async def noted_check() -> None:
             try:
@@ -193,18 +174,6 @@ class Worker:
             self._health.note_check(service, is_up=True)
             await asyncio.sleep(0.25 if self._health.is_out_of_group else _WATCH_SECONDS)
 
-    def _keep_ledger(self) -> None:
-        if self._refresh_loop.is_leading:
-            with suppress(NoStore):  # the agent finds that too, and restores it
-                Ledger(self._kafka).sync(self._store)
-
-    def _expire(self) -> None:
-        if self._refresh_loop.is_leading:
-            expire(self._store)
-
-    def _measure_bursts(self) -> None:
-        measure_bursts(self._refresh_loop.bursts, self._watched_tags)
-
     def _measure_loss(self) -> None:
         metrics.LOST_ROWS.set(lost_rows(self._store))
 
@@ -216,11 +185,14 @@ class Worker:
             await self._waiter.in_thread(chore)
             await asyncio.sleep(seconds)
 
-    async def _check_kafka(self, app: App) -> None:
+    async def _check_kafka(self) -> None:
         behind = await asyncio.to_thread(lag, self._store, self._kafka)
         for partition, records in behind.items():
             metrics.LAG.labels(partition).set(records)
-        consumer = cast(Consumer, app.consumer)
+        self._refreshing.note_lag(sum(behind.values()))
+        if self._app is None:
+            return
+        consumer = cast(Consumer, self._app.consumer)
         self._health.is_in_group = consumer.is_in_group()
         if self._health.is_in_group and not any(
             behind.get(partition.partition) for partition in consumer.assignment()

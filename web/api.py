@@ -33,7 +33,7 @@ def status(view: Current, request: Request) -> Any:
         "redis": "unavailable" if live.problem else "ok",
         "photos": view.version.photos,
         "concepts": len(view.concepts),
-        "edges": sum(len(concept.representatives) for concept in view.concepts.values()),
+        "edges": view.totals.edges,
         "tile_url": site.tile_url,
         "tile_credit": site.tile_credit,
     }

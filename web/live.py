@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import cached_property
@@ -20,6 +21,7 @@ from ..state.reader import GraphReader, Update
 
 _POLL_SECONDS = 0.25
 _UPDATES_KEPT = 20
+_RESTS_A_VERSION = 4  # so a large graph is taken in less often, for a fifth of a core
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,13 @@ class View:
         self.model = model
         self.version = snapshot.version
         self.concepts = snapshot.concepts
+        self.totals = snapshot.totals
+
+    def derive_like(self, other: "View") -> None:
+        """Have ready what was asked of the other, so that no request waits for the whole graph."""
+        for name in list(vars(other)):
+            with suppress(PlacegraphError):  # the request is told
+                getattr(self, name)
 
     @cached_property
     def recognizer(self) -> Recognizer:
@@ -74,12 +83,14 @@ class LiveGraph:
         self.problem: str | None = None
         """Why Redis cannot be read. The last version is served meanwhile."""
         self._reader = reader
+        self._busy = 0.0
         self._clients: set[asyncio.Queue[Update]] = set()
 
     async def follow(self) -> None:
         while True:
+            self._busy = 0.0
             await self.poll()
-            await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(max(_POLL_SECONDS, _RESTS_A_VERSION * self._busy))
 
     async def poll(self) -> None:
         try:
@@ -88,7 +99,7 @@ class LiveGraph:
                 self.bursts = await asyncio.to_thread(self._reader.bursts)
             finally:
                 if update:
-                    self._announce(update, await asyncio.to_thread(self._model))
+                    self._announce(update, await asyncio.to_thread(self._view_of, update))
             self.current_at = await asyncio.to_thread(self._reader.known_current_at)
         except (Outage, PlacegraphError) as error:
             if self.problem is None:
@@ -114,6 +125,13 @@ class LiveGraph:
         finally:
             self._clients.discard(queue)
 
+    def _view_of(self, update: Update) -> View:
+        began, view = time.thread_time(), View(update.snapshot, self._model())
+        if self.view:
+            view.derive_like(self.view)
+        self._busy = time.thread_time() - began
+        return view
+
     def _model(self) -> Model | PlacegraphError:
         """Without it, all but recognition is still worth serving."""
         try:
@@ -123,8 +141,8 @@ class LiveGraph:
         except PlacegraphError as error:
             return error
 
-    def _announce(self, update: Update, model: Model | PlacegraphError) -> None:
-        self.view = View(update.snapshot, model)
+    def _announce(self, update: Update, view: View) -> None:
+        self.view = view
         for queue in self._clients:
             if queue.full():
                 while not queue.empty():

@@ -3,9 +3,11 @@
 Nothing under these keys is any one user's, so a read-only ACL may grant them all.
 """
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from ...concepts.graph import Concept, Graph
 from ...concepts.method import Edges, Thresholds
@@ -22,6 +24,27 @@ FEED_LENGTH = 1000
 GEO_LATITUDE_LIMIT = 85.05
 
 
+class Totals(Struct, frozen=True):
+    """How many concepts there are, of each kind, and their edges."""
+
+    concepts: int = 0
+    geospatial: int = 0
+    visual: int = 0
+    both: int = 0
+    edges: int = 0
+
+    def after(self, gained: Iterable[Concept], lost: Iterable[Concept] = ()) -> "Totals":
+        concepts, geospatial, visual, both, edges = astuple(self)
+        for sign, some in ((1, gained), (-1, lost)):
+            for concept in some:
+                concepts += sign
+                geospatial += sign * concept.geospatial
+                visual += sign * concept.visual
+                both += sign * (concept.geospatial and concept.visual)
+                edges += sign * len(concept.representatives)
+        return Totals(concepts, geospatial, visual, both, edges)
+
+
 class Version(Struct, frozen=True, kw_only=True):
     number: int
     id: str
@@ -32,6 +55,8 @@ class Version(Struct, frozen=True, kw_only=True):
     edges: Edges = "paper"
     model: str | None
     photos: int
+    totals: Totals | None = None
+    """None in a version of an earlier release."""
     cuts: Cuts
     offsets: dict[str, int]
     """For each "topic:partition", every event before this offset is in the version."""
@@ -60,6 +85,10 @@ class BurstChange(Struct, frozen=True):
 class Snapshot(Struct, frozen=True):
     version: Version
     concepts: dict[str, Concept]
+
+    @property
+    def totals(self) -> Totals:
+        return self.version.totals or Totals().after(self.concepts.values())
 
     @property
     def graph(self) -> Graph:

@@ -11,7 +11,7 @@ from ...concepts.graph import Concept, Place
 from ...concepts.recognition.model import Model, encode
 from ...concepts.time.bursts import Burst
 from ..client import as_dict
-from ..reader import GraphReader
+from ..reader import GraphReader, decoded
 from ..store import Store
 from .public import (
     CHANGED_FIELD,
@@ -165,6 +165,25 @@ def read_published(store: Store) -> Published:
 
 def read_snapshot(store: Store) -> Snapshot | None:
     return GraphReader(store.connection.client, store.prefix).snapshot()
+
+
+def read_described(store: Store, tag: str) -> dict[str, Concept]:
+    """The concept, if it is published, with those that describing it takes, from one version."""
+    tags = [tag]
+    while True:
+        texts = store.connection.call("hmget", store.keys.graph, tags)
+        found = {t: decoded(text, Concept) for t, text in zip(tags, texts, strict=True) if text}
+        around = list(found[tag].within if tag in found else ())
+        around += [alias for one in around if one in found for alias in found[one].aliases]
+        if not (more := set(around).difference(tags)):
+            return found
+        tags += more
+
+
+def read_tags(store: Store) -> list[str]:
+    """Those of all the concepts, in order."""
+    fields = {name.decode() for name in store.connection.call("hkeys", store.keys.graph)}
+    return sorted(fields - {VERSION_FIELD, CURRENT_FIELD})
 
 
 def _json(value: object) -> str:

@@ -124,7 +124,7 @@ def test_requests_grow_while_answers_are_quick_and_shrink_when_they_are_slow():
 
 
 def test_inline_images_wait_in_kafka_for_a_process_of_their_own(stream, network):
-    stream.cli.start_worker("--role", "stream")
+    stream.cli.start_worker("--role", "stream", "--role", "refresher")
     texts = [base64.b64encode(photo(name)).decode() for name in NAMES]
     rows = [row("ana", n, [f"tag{n}"], image_base64=text) for n, text in enumerate(texts)]
     stream.send(rows[:1], partition=0)

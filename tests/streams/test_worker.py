@@ -28,6 +28,24 @@ def test_every_codec_and_unkeyed_records_through_two_workers(stream):
     assert sum(worker.port.metric("refreshing") for worker in workers) == 1
 
 
+def test_agents_leave_the_publishing_to_a_refresher_and_its_standby(stream):
+    agent = stream.cli.start_worker("--role", "stream", "--role", "images")
+    stream.send(UPLOADS[:200])
+    until(lambda: agent.port.metric("events_total") == 200)
+    assert "no worker is publishing: start one" in stream.cli.run("status").stdout
+
+    first, second = (stream.cli.start_worker("--role", "refresher") for _ in range(2))
+    assert stream.settle(timeout=30)["published_photos"] == 200
+    until(lambda: second.port.metric("standby_warm"))
+    assert "running, with a warm standby" in stream.cli.run("status").stdout
+    first.terminate()
+    stream.send(UPLOADS[200:])
+    stream.settle(timeout=30)
+    assert_export_equals_batch(stream.cli.export(), UPLOADS)
+    assert [one.port.metric("refreshing") for one in (agent, second)] == [0, 1]
+    assert second.port.metric("events_total") == second.port.metric("standby_warm") == 0
+
+
 def test_aborted_records_do_not_count_and_markers_leave_no_lag(stream):
     stream.cli.start_worker()
     producer = stream.producer(**{"transactional.id": stream.topic})

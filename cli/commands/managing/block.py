@@ -3,7 +3,7 @@ import click
 from ....concepts.blocklist import WILDCARD, Blocklist, normalize_pattern
 from ....concepts.errors import PlacegraphError
 from ....refresh.loop import settle
-from ....state.graph.published import read_snapshot
+from ....state.graph.published import read_tags
 from ....state.store import Store
 from ...changing import changed_store
 from ...output import Progress, note, plural, print_json
@@ -50,7 +50,7 @@ def block(settings: Settings, tags: tuple[str, ...], remove: bool, as_json: bool
 
 def _note_matches(store: Store, patterns: Blocklist) -> None:
     """A pattern may catch more than was meant."""
-    if patterns.entries and (snapshot := read_snapshot(store)):
-        matched = [tag for tag in snapshot.concepts if tag in patterns]
+    if patterns.entries:
+        matched = [tag for tag in read_tags(store) if tag in patterns]
         named = ", ".join(matched[:_MOST_NAMED]) + ", …" * (len(matched) > _MOST_NAMED)
         note(f"This retires {plural(len(matched), 'concept')}{': ' if matched else '.'}{named}")

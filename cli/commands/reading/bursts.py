@@ -6,7 +6,7 @@ from ....concepts.time.bursts import NEAR_KM, Burst, select
 from ...output import note, print_json, print_table
 from ...photo import DATE, position_of
 from ...settings import Settings, json_flag, with_settings
-from ...stores import published
+from ...stores import graph_reader
 
 _TAGS_SHOWN = 6
 
@@ -43,7 +43,7 @@ def bursts(
         raise click.UsageError("--km needs --lat and --lon.")
     if since and until and since > until:
         raise click.UsageError("--since is after --until.")
-    with published(settings) as (_, reader):
+    with graph_reader(settings) as reader:
         every = reader.bursts()
     days = since and since.date(), until and until.date()
     found = select(every, *days, position, NEAR_KM if km is None else km)[:limit]

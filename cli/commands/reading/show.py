@@ -9,6 +9,7 @@ from ....concepts.errors import PlacegraphError
 from ....concepts.graph import Concept, Counts, Place, Requirement, judge, requirements
 from ....concepts.tags import normalize_tag
 from ....inference.categories import category_names
+from ....state.graph.published import read_described
 from ....state.reader import GraphReader
 from ....state.store import Store
 from ...output import describe_metres, plural, print_json, print_table
@@ -33,8 +34,8 @@ def show(settings: Settings, tag: str, as_json: bool) -> None:
     with opened_store(settings) as store:
         tag, counts = _find(store, tag)
         reader = GraphReader(store.connection.client, store.prefix)
-        snapshot, entropy = reader.snapshot(), reader.entropy(tag)
-    published = snapshot.concepts.get(tag) if snapshot else None
+        concepts, entropy = read_described(store, tag), reader.entropy(tag)
+    published = concepts.get(tag)
     is_blocked = tag in store.settings.blocklist
     needs = requirements(counts, store.method)
     concept = judge(counts, store.method)
@@ -45,8 +46,8 @@ def show(settings: Settings, tag: str, as_json: bool) -> None:
         print_json({"tag": tag, **state, **fields, "requirements": needs})
         return
     click.echo(f"{tag}: {plural(counts.users, 'user')}, {plural(counts.photos, 'photo')}")
-    if snapshot and published:
-        click.echo(describe(tag, snapshot.concepts) + "\n")
+    if published:
+        click.echo(describe(tag, concepts) + "\n")
         print_table(_meaning(published))
     for kind, theirs in needs.items():
         click.echo(f"\n{kind.capitalize()}: {'yes' if getattr(concept, kind) else 'no'}")

@@ -7,13 +7,13 @@ import click
 from ....concepts.errors import Outage, PlacegraphError
 from ....monitor.status import Status, read_status
 from ...brokers import opened_brokers
-from ...changing import purge_soon
 from ...output import Progress, plural, print_json, print_table
 from ...redis_address import can_rewrite_files
 from ...settings import Group, Settings, json_flag, with_settings
 from ...stores import opened_store
 
 _SECONDS_WITHOUT_A_WORKER = 60
+_NOBODY = "no worker is publishing: start one with no --role, or with --role refresher"
 
 
 @click.command(short_help="Show lag, freshness and sizes.")
@@ -50,6 +50,8 @@ def status(settings: Settings, wait: bool, timeout: float, as_json: bool) -> Non
 
         found = _wait(look, timeout) if wait else look()
         if wait and can_rewrite_files(settings):
+            from ...changing import purge_soon
+
             purge_soon(store)
     if as_json:
         print_json(found)
@@ -96,14 +98,20 @@ def _state(found: Status) -> str:
         return "settled"
     if found.problem and not found.is_catching_up:
         return f"not settled. {found.problem}"
-    doing = "publishing"
+    doing = "publishing" if found.refresher else "the graph is behind"
     if found.lost:
         doing = f"Redis lost {plural(found.lost, 'record')}, and nothing is published without them"
     elif found.lag:
         doing = f"{plural(found.lag, 'record')} to read"
     elif found.queued_images:
         doing = f"{plural(found.queued_images, 'image')} to classify"
-    return doing if found.refresher else f"{doing}, but no worker is running"
+    return doing if found.refresher else f"{doing}, but {_NOBODY}"
+
+
+def _refresher(found: Status) -> str:
+    if found.refresher:
+        return "running, with a warm standby" if found.standby else "running"
+    return "a warm standby is taking over" if found.standby else _NOBODY
 
 
 def _print(found: Status) -> None:
@@ -115,6 +123,7 @@ def _print(found: Status) -> None:
             ("State", _state(found)),
             ("Graph", describe_graph(found)),
             ("Published", age),
+            ("Refresher", _refresher(found)),
             (
                 "Lag",
                 "unknown" if found.lag is None else plural(found.lag, "record"),

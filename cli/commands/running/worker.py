@@ -27,37 +27,43 @@ from ...stores import store_at, store_url
 
 if TYPE_CHECKING:
     from ....streams.kafka.brokers import Brokers
-    from ....streams.worker import Duty
+    from ....streams.refreshing import Duty
 
 WORKER_GROUPS = tuple(group for group in Group if group != Group.SUGGESTIONS)
 
 log = logging.getLogger(__name__)
 
 
+class _Role(click.Choice[str]):
+    envvar_list_splitter = ","
+
+
 @click.command(short_help="Run a Faust worker.")
 @option(
     "role",
-    type=click.Choice(["all", *(activity.value for activity in Activity)]),
-    help="Only apply the stream and publish, or only classify images.  [default: all]",
+    type=_Role(["all", *(activity.value for activity in Activity)]),
+    multiple=True,
+    help="Only apply the stream, classify images, or publish. Repeatable.  [default: all]",
 )
 @with_settings(*WORKER_GROUPS)
-def worker(settings: Settings, role: str | None) -> None:
+def worker(settings: Settings, role: tuple[str, ...]) -> None:
     """Run a Faust worker: apply the stream, classify images, and take turns at publishing.
 
-    Start as many as the topic has partitions. More can help with `--role images`.
-    Each waits out outages. SIGTERM stops it.
+    Start as many as the topic has partitions. Each waits out outages. SIGTERM stops it.
+
+    For a large store, leave the publishing to two workers with `--role refresher`, of which one is
+    a warm standby, and give the others `--role stream --role images`.
 
     \b
     placegraph worker --kafka kafka:9092 --redis-url redis://redis:6379 --triton-url triton:8001
     """
-    activities = [activity for activity in Activity if role in (None, "all", activity)]
     check_roads(settings)
     exit_code = 1
     try:
         with opened_brokers(settings) as kafka, store_url(settings, create=True) as url:
             # Not asyncio.run, which would wait for what Faust leaves behind.
             with suppress(asyncio.CancelledError):
-                work = _work(settings, activities, kafka, url)
+                work = _work(settings, role or ("all",), kafka, url)
                 asyncio.new_event_loop().run_until_complete(work)
             exit_code = 0
         log.info("Stopped")
@@ -68,7 +74,7 @@ def worker(settings: Settings, role: str | None) -> None:
         watchdog.start()
 
 
-async def _work(settings: Settings, activities: list[Activity], kafka: "Brokers", url: str) -> None:
+async def _work(settings: Settings, roles: tuple[str, ...], kafka: "Brokers", url: str) -> None:
     with extra("worker"):
         from ....streams.kafka.ledger import Ledger
         from ....streams.kafka.topics import set_up_for_a_worker
@@ -79,8 +85,11 @@ async def _work(settings: Settings, activities: list[Activity], kafka: "Brokers"
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
 
     waiter, watched = OutageWaiter(), watched_tags(settings.watch_tag)
-    services = ["Kafka"] * (Activity.STREAM in activities) + ["Redis"]
-    health = Health(waiter, services + ["Triton"] * bool(settings.triton_url), activities)
+    activities = [activity for activity in Activity if activity in roles or "all" in roles]
+    services = ["Kafka"] * (activities != [Activity.IMAGES]) + ["Redis"]
+    services += ["Triton"] * bool(settings.triton_url and Activity.IMAGES in activities)
+    health, is_dedicated = Health(waiter, services, activities), Activity.REFRESHER in roles
+    health.is_loading = lambda: is_dedicated
     async with serving(health, settings.metrics_host, metrics_port(settings)) as port:
         log.info("Metrics and health are at http://%s:%d/metrics", settings.metrics_host, port)
         await waiter.in_thread(set_up_for_a_worker, kafka)
@@ -98,7 +107,9 @@ async def _work(settings: Settings, activities: list[Activity], kafka: "Brokers"
                     if await asyncio.to_thread(is_embedded, settings):
                         duties.append(partial(keep_purging, store))
                         leaving.push_async_callback(try_to_purge, store)
-                    await Worker(images, kafka, waiter, health, duties, watched, reporter).run()
+                    await Worker(
+                        images, kafka, waiter, health, duties, watched, reporter, is_dedicated
+                    ).run()
 
 
 def metrics_port(settings: Settings) -> int:
