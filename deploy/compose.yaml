@@ -64,9 +64,9 @@ services:
     image: placegraph-worker:0.1.0
     build: {context: .., dockerfile: deploy/worker.Dockerfile}
     restart: unless-stopped
-    command: [worker]
+    command: [worker, --role, stream, --role, images]
     deploy: {replicas: 2}
-    environment:
+    environment: &worker-environment
       PLACEGRAPH_KAFKA: kafka:19092
       PLACEGRAPH_REDIS_URL: redis://redis:6379
       PLACEGRAPH_TRITON_URL: triton:8001
@@ -77,13 +77,30 @@ services:
     tmpfs: [/tmp]
     cap_drop: [ALL]
     stop_grace_period: 30s
-    depends_on:
+    depends_on: &worker-needs
       kafka: {condition: service_healthy}
       redis: {condition: service_healthy}
       triton: {condition: service_healthy}
-    healthcheck:
+    healthcheck: &worker-health
       <<: *health
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:9464/readyz')"]
+
+  refresher:
+    image: placegraph-worker:0.1.0
+    pull_policy: never  # the worker's service builds it
+    restart: unless-stopped
+    command: [worker, --role, refresher]
+    deploy: {replicas: 2}  # one publishes, and the other is its warm standby
+    environment: *worker-environment
+    # Its tables are files in /tmp, which must be on a disk: here a volume of its own.
+    volumes: ["${IMAGE_FOLDER:-images}:/images:ro", /tmp]
+    read_only: true
+    cap_drop: [ALL]
+    stop_grace_period: 30s
+    depends_on: *worker-needs
+    healthcheck:
+      <<: *worker-health
+      start_period: 1h  # it is ready once it has loaded every photo
 
   web:
     image: placegraph-worker:0.1.0

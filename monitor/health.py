@@ -48,6 +48,7 @@ class Health:
         self.is_in_group = False
         self.is_loading: Callable[[], bool] = lambda: False
         """A dedicated refresher is not ready until it could publish at once."""
+        metrics.IN_GROUP.set_function(lambda: self.is_in_group)
         metrics.HEALTHY.set_function(self.is_healthy)
 
     @property

@@ -54,6 +54,7 @@ CALIBRATION_ERROR = Gauge(
 ANSWERS = Counter("placegraph_answers", "Records written to the answers topic.")
 DEPENDENCY_UP = Gauge("placegraph_dependency_up", "0 while a service is waited for.", ["service"])
 HEALTHY = Gauge("placegraph_healthy", "0 if this worker has silently stopped, as in /healthz.")
+IN_GROUP = Gauge("placegraph_in_group", "1 in a worker that is in the consumer group.")
 
 REFRESHING = Gauge("placegraph_refreshing", "1 in the worker that is the refresher.")
 STANDBY_WARM = Gauge("placegraph_standby_warm", "1 in a standby that could take over at once.")

@@ -1,7 +1,7 @@
-# Workers, Triton and the map. Kafka and Redis are yours to bring. See docs/deploying.md.
+# Workers, refreshers, Triton and the map. Kafka and Redis are yours to bring. See docs/deploying.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [worker.yaml, triton.yaml, web.yaml]
+resources: [worker.yaml, refresher.yaml, triton.yaml, web.yaml]
 images:
   # Add `newName` with the registry that you pushed them to.
   - {name: placegraph-worker, newTag: 0.1.0}

@@ -21,7 +21,7 @@ spec:
       containers:
         - name: worker
           image: placegraph-worker
-          args: [worker]
+          args: [worker, --role, stream, --role, images]
           envFrom:
             - configMapRef: {name: placegraph}
             # PLACEGRAPH_KAFKA_PASSWORD, PLACEGRAPH_IMAGE_AUTH and AWS keys go here too.

@@ -37,6 +37,40 @@ tests:
         eval_time: 60m
         exp_samples: [{labels: '{}', value: 1}]
 
+  # A handover is ignored.
+  - interval: 1m
+    input_series:
+      - {series: 'placegraph_refreshing', values: 1x28 0 1 0x30}
+    alert_rule_test:
+      - {alertname: PlacegraphNoRefresher, eval_time: 30m, exp_alerts: []}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="PlacegraphNoRefresher", alertstate="firing"})
+        eval_time: 60m
+        exp_samples: [{labels: '{}', value: 1}]
+
+  # A standby loads, and later dies.
+  - interval: 1m
+    input_series:
+      - {series: 'placegraph_standby_warm', values: 0x15 1x14 0x30}
+      - {series: 'placegraph_dedicated_refresher', values: 2x30 1x30}
+    alert_rule_test:
+      - {alertname: PlacegraphNoStandby, eval_time: 30m, exp_alerts: []}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="PlacegraphNoStandby", alertstate="firing"})
+        eval_time: 60m
+        exp_samples: [{labels: '{}', value: 1}]
+
+  # A rebalance is ignored.
+  - interval: 1m
+    input_series:
+      - {series: 'placegraph_in_group', values: 1x28 0 1 0x30}
+    alert_rule_test:
+      - {alertname: PlacegraphNoAgent, eval_time: 30m, exp_alerts: []}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="PlacegraphNoAgent", alertstate="firing"})
+        eval_time: 60m
+        exp_samples: [{labels: '{}', value: 1}]
+
   # A large backlog that shrinks is fine.
   - interval: 1m
     input_series:

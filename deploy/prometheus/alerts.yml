@@ -26,6 +26,33 @@ groups:
           summary: No worker is running.
           runbook: docs/monitoring.md#placegraphnoworker
 
+      - alert: PlacegraphNoRefresher
+        expr: sum(placegraph_refreshing) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Workers are running, and none of them publishes.
+          runbook: docs/monitoring.md#placegraphnorefresher
+
+      - alert: PlacegraphNoStandby
+        # Only where there have been two dedicated refreshers in the last day.
+        expr: |
+          sum(placegraph_standby_warm) == 0
+          and max_over_time(sum(placegraph_dedicated_refresher)[1d:1m]) > 1
+        for: 25m
+        labels: {severity: warning}
+        annotations:
+          summary: If the refresher stops, nothing is published until another has loaded the store.
+          runbook: docs/monitoring.md#placegraphnostandby
+
+      - alert: PlacegraphNoAgent
+        expr: sum(placegraph_in_group) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Workers are running, and none of them reads the stream.
+          runbook: docs/monitoring.md#placegraphnoagent
+
       - alert: PlacegraphLagGrowing
         # Every worker reports every partition.
         expr: |

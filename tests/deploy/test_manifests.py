@@ -48,7 +48,8 @@ def resources():
 
 
 def test_compose_is_gated_on_health_and_publishes_on_loopback(services):
-    assert services.keys() == {"kafka", "redis", "triton", "worker", "web", "prometheus", "grafana"}
+    ours, theirs = {"triton", "worker", "refresher", "web"}, {"prometheus", "grafana"}
+    assert services.keys() == {"kafka", "redis", *ours, *theirs}
     for service in services.values():
         assert service["healthcheck"]["test"]
         assert all(
@@ -71,7 +72,7 @@ def test_kubernetes_resources_fit_their_schemas(resources):
     for resource in resources:
         kubernetes_validate.validate(resource, "1.33", strict=True)
     pods = [r["spec"]["template"]["spec"] for r in resources if r["kind"] == "Deployment"]
-    assert len(pods) == 3
+    assert len(pods) == 4
     for pod in pods:
         (container,) = pod["containers"]
         assert pod["securityContext"]["runAsNonRoot"]
@@ -111,6 +112,7 @@ def test_every_variable_and_command_exists(services, resources):
     for name, *arguments in [
         json.loads(image["CMD"]),
         services["worker"]["command"],
+        services["refresher"]["command"],
         services["web"]["command"],
         *(container["args"] for container in ours),
     ]:
