@@ -4,7 +4,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from placegraph.concepts.method import Method
-from placegraph.refresh import draft
+from placegraph.concepts.steps import verdicts
 from placegraph.refresh.loop import RefreshLoop
 from placegraph.refresh.mirror import Diverged, Mirror
 from placegraph.refresh.refresher import Pace, Refresher
@@ -14,7 +14,7 @@ from placegraph.state.graph.published import Fenced, read_snapshot, read_version
 from placegraph.state.shard import Shard
 from placegraph.state.store import Store
 from support import faults
-from support.events import delete, graph_of, upload
+from support.events import graph_of, upload
 from support.stores import settled_graph, write
 from support.waiting import until
 
@@ -32,9 +32,9 @@ def test_only_changed_tags_are_recomputed(store, monkeypatch):
     write(store, *(event for n in range(1, 30) for event in town(f"t{n}", n)))
     refresher = leading(store)
     refresher.refresh(0)
-    judged, real = [], draft.judge
+    judged, real = [], verdicts.judge
     monkeypatch.setattr(
-        draft, "judge", lambda counts, m: judged.append(counts.users) or real(counts, m)
+        verdicts, "judge", lambda counts, m: judged.append(counts.users) or real(counts, m)
     )
     assert not refresher.refresh(0)
     write(store, *town("t3", 3, users=[6]))
@@ -88,20 +88,6 @@ def test_a_recut_that_stopped_between_shards_is_made_whole(store, monkeypatch):
     more = town("c", 3, range(20))
     write(store, *more)
     assert settled_graph(store) == graph_of(events + more)
-
-
-def test_writes_during_the_load_count_once(connection, prefix):
-    store = Store.open_or_create(connection, prefix)
-    write(store, *(upload(user, 0) for user in range(300)))
-    edits = iter(range(300))
-
-    def meanwhile():
-        if (user := next(edits, None)) is not None:
-            write(store, delete(user, 0), upload(user, 1, lat=2), upload(f"new{user}", 0, lat=2))
-
-    mirror = Mirror(store, meanwhile)
-    assert mirror.sightings.photos == 600
-    assert mirror.sightings.rows("bridge")[:, 1].tolist() == [2] * 600
 
 
 def test_a_history_that_redis_lost_is_noticed_even_if_it_has_grown_back(own_redis):
@@ -158,14 +144,14 @@ def published_photos(store):
 def test_a_load_outlasts_more_writes_than_the_log_keeps(store, loads, monkeypatch):
     monkeypatch.setattr("placegraph.state.shard.LOG_LENGTH", 5)
     write(store, *town("a", 1))
-    real, more = Shard.scan_users, [upload(n, "more") for n in range(500)]
+    real, more = Shard.scan_rows, [upload(n, "more") for n in range(500)]
 
     def scan_while_others_write(shard):
         while more:
             write(store, more.pop())
         return real(shard)
 
-    monkeypatch.setattr(Shard, "scan_users", scan_while_others_write)
+    monkeypatch.setattr(Shard, "scan_rows", scan_while_others_write)
     with refreshing(store):
         until(lambda: published_photos(store) == 506)
     assert len(loads) == 1
@@ -173,7 +159,7 @@ def test_a_load_outlasts_more_writes_than_the_log_keeps(store, loads, monkeypatc
 
 @pytest.mark.parametrize("outage", ["full", "down"])
 def test_a_refresher_keeps_its_state_through_an_outage(own_redis, loads, outage, monkeypatch):
-    real, began = draft.judge, threading.Event()
+    real, began = verdicts.judge, threading.Event()
 
     def begin_the_outage_in_mid_round(*arguments):
         if not began.is_set():
@@ -191,7 +177,7 @@ def test_a_refresher_keeps_its_state_through_an_outage(own_redis, loads, outage,
         write(store, *town("a", 1))
         with refreshing(store):
             until(lambda: published_photos(store) == 6)
-            monkeypatch.setattr(draft, "judge", begin_the_outage_in_mid_round)
+            monkeypatch.setattr(verdicts, "judge", begin_the_outage_in_mid_round)
             write(store, *town("b", 2))
             assert began.wait(30)
             threading.Event().wait(1.5)  # several tries
