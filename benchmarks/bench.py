@@ -1,6 +1,7 @@
 """`make bench`: the figures of the docs. It needs Linux."""
 
 import argparse
+from inspect import signature
 from pathlib import Path
 
 import happenings
@@ -9,7 +10,7 @@ import recognizing.quality
 import recognizing.speed
 from meaning import quality
 from placegraph.cli.main import collect_garbage_rarely
-from speed import first_run, heavy_user, images, parks, shape, stage, year
+from speed import commands, decade, first_run, heavy_user, images, parks, shape, stage, year
 from suggestion import entropy, landmarks, tagging
 
 PARTS = {
@@ -18,6 +19,9 @@ PARTS = {
     "year": year.run,
     "shards": year.run_on_shards,
     "heavy-user": heavy_user.run,
+    "kvrocks": year.run_on_kvrocks,
+    "commands": commands.run,
+    "decade": decade.run,
     "images": images.run,
     "stage": stage.run,
     "image-memory": stage.run_memory,
@@ -36,11 +40,13 @@ PARTS = {
     "roads": passability.quality.run,
 }
 GENERATED = {"year", "planted", "queries", "shards", "heavy-user", "image-memory", "first-run"}
-GENERATED |= {"retention"}
+GENERATED |= {"retention", "kvrocks", "decade"}
 
 parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
 parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the public data")
+parser.add_argument("--uploads", type=int, help="another size, for the parts that generate a store")
+parser.add_argument("--folder", type=Path, help="where `decade` keeps its store, or has kept it")
 arguments = parser.parse_args()
 parts = arguments.parts or list(PARTS)
 if unknown := set(parts) - PARTS.keys():
@@ -49,4 +55,6 @@ if (real := set(parts) - GENERATED) and not arguments.data.is_dir():
     parser.error(f"{real.pop()} needs the public data, which is not in {arguments.data}")
 collect_garbage_rarely()
 for part in parts:
-    PARTS[part](arguments.data)
+    taken = signature(PARTS[part]).parameters
+    options = {name: getattr(arguments, name) for name in ("uploads", "folder") if name in taken}
+    PARTS[part](arguments.data, **{name: value for name, value in options.items() if value})

@@ -21,7 +21,8 @@ from placegraph.state.photos.expiry import expire
 from placegraph.state.photos.writer import Batch, Writer
 from recognizing.quality import with_genera
 from speed.generator import Year
-from speed.rig import Rig, peak_memory, table
+from speed.meters import peak_memory
+from speed.rig import Rig, table
 from support.events import parse_rows, read_rows
 
 _SHUFFLES, _VISITS_IN_A_YEAR_OF_DATA = 5, 100

@@ -6,7 +6,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from .rig import GB, scratch, table
+from .meters import GB
+from .rig import scratch, table
 
 _CACHES = ("XDG_CACHE_HOME", "HF_HOME", "TORCH_HOME", "RATTLER_CACHE_DIR", "PIP_CACHE_DIR")
 

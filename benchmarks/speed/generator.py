@@ -24,8 +24,8 @@ NEW_YEAR = 1_672_531_200 + 12 * 3600
 _SECONDS = 365 * 86_400
 
 _THEMES, _CORE = 200, 11
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
-_SYLLABLES = [c + v for c in "bcdfghklmnprstvw" for v in "aeiou"]
+GOLDEN_RATIO = (1 + 5**0.5) / 2
+SYLLABLES = [c + v for c in "bcdfghklmnprstvw" for v in "aeiou"]
 
 Upload = dict[str, Any]
 
@@ -43,10 +43,10 @@ class Zipf:
 
     def __init__(self, items: list[Any], power: float, shift: float = 1) -> None:
         self.items = items
-        self._sums = list(accumulate((rank + shift) ** -power for rank in range(len(items))))
+        self.sums = list(accumulate((rank + shift) ** -power for rank in range(len(items))))
 
     def draw(self, random: Random) -> Any:
-        return self.items[bisect(self._sums, random.random() * self._sums[-1])]
+        return self.items[bisect(self.sums, random.random() * self.sums[-1])]
 
 
 class User(NamedTuple):
@@ -89,15 +89,15 @@ class Year:
         self._users: list[User] = []
         self._clock: Iterator[float] = iter(())
         self._ids = iter(range(30_000_000_000, 2**62, 7))  # as long as Flickr's
-        self._common = Zipf(self._new_words(120_000), 1.15, 25)
-        self._themed = [Zipf(self._new_words(400), 1.45) for _ in range(_THEMES)]
+        self.common = Zipf(self._new_words(120_000), 1.15, 25)
+        self.themed = [Zipf(self._new_words(400), 1.45) for _ in range(_THEMES)]
         self._theme = Zipf(list(range(_THEMES)), 0.8, 3)
-        self._regions = Zipf([self._region() for _ in range(50)], 0.9, 2)
+        self.regions = Zipf([self._region() for _ in range(50)], 0.9, 2)
 
     def uploads(self, count: int = UPLOADS, users: int = USERS) -> Iterator[Upload]:
         """Those of so many new users, in the order of time, evenly over 2023. `more` goes on so."""
         outings, self._clock = [], itertools.count(NEW_YEAR, _SECONDS / count)
-        for photos in _sizes(count, users):
+        for photos in sizes(count, users):
             self._users.append(user := self._new_user(photos))
             while photos:
                 outings.append(self._outing(user, most=photos))
@@ -115,8 +115,8 @@ class Year:
 
     def themes_of_spots(self) -> dict[str, list[str]]:
         """For each spot's own name, the words of its theme, the commonest first."""
-        spots = (spot for region in self._regions.items for spot in region.items)
-        return {spot.names[2]: self._themed[spot.theme].items for spot in spots}
+        spots = (spot for region in self.regions.items for spot in region.items)
+        return {spot.names[2]: self.themed[spot.theme].items for spot in spots}
 
     def _in_bursts(self, outings: list[list[Shot]]) -> Iterator[Upload]:
         random, timed, count = self._random, [], sum(map(len, outings))
@@ -137,15 +137,15 @@ class Year:
     def _new_user(self, photos: int) -> User:
         random, number = self._random, len(self._users)
         # Spread evenly and not drawn, or a few busy users would decide the totals.
-        wordiness = exp(NormalDist(1.875, 0.78).inv_cdf((number * _GOLDEN_RATIO + 0.5) % 1))
+        wordiness = exp(NormalDist(1.875, 0.78).inv_cdf((number * GOLDEN_RATIO + 0.5) % 1))
         habits = self._new_words(random.random() < 0.5)
-        habits += [self._common.draw(random) for _ in range(3 + int(photos**0.55))]
+        habits += [self.common.draw(random) for _ in range(3 + int(photos**0.55))]
         name = f"{10_000_000 + number}@N00"
-        return User(name, photos, self._regions.draw(random), wordiness, Zipf(habits, 1.1))
+        return User(name, photos, self.regions.draw(random), wordiness, Zipf(habits, 1.1))
 
     def _outing(self, user: User, most: int) -> list[Shot]:
         random, shots = self._random, []
-        spot = (user.home if random.random() < 0.7 else self._regions.draw(random)).draw(random)
+        spot = (user.home if random.random() < 0.7 else self.regions.draw(random)).draw(random)
         count = min(75, max(1, round(user.wordiness * random.lognormvariate(0, 0.58))))
         base = [name for name in spot.names if random.random() < 0.5][:count]
         base += [self._tag(spot, user) for _ in range(count - len(base))]
@@ -164,8 +164,8 @@ class Year:
         if kind < 0.0937:
             return self._new_words(1)[0]
         if kind < 0.313:
-            return self._common.draw(self._random)
-        return (self._themed[spot.theme] if kind < 0.6 else user.habits).draw(self._random)
+            return self.common.draw(self._random)
+        return (self.themed[spot.theme] if kind < 0.6 else user.habits).draw(self._random)
 
     def _region(self) -> Zipf:
         random, spots = self._random, []
@@ -185,14 +185,14 @@ class Year:
         words: list[str] = []
         while len(words) < count:
             length = 2 + int(self._random.gammavariate(3, 1.03))
-            word = "".join(self._random.choices(_SYLLABLES, k=length))
+            word = "".join(self._random.choices(SYLLABLES, k=length))
             if word not in self._words:
                 self._words.add(word)
                 words.append(word)
         return words
 
 
-def _sizes(uploads: int, users: int) -> list[int]:
+def sizes(uploads: int, users: int) -> list[int]:
     """Each user's uploads: log-normal, at least one, and exactly the total."""
     shares = np.exp([2.05 * NormalDist().inv_cdf((n + 0.5) / users) for n in range(users)])
     running = np.round(shares.cumsum() / shares.sum() * (uploads - users)).astype(int)

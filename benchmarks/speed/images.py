@@ -35,7 +35,8 @@ from placegraph.streams.images.pipeline import MOST_IMAGES_A_REQUEST, REQUESTS_I
 from support.events import row
 from support.pictures import categories_of
 
-from .rig import Rig, family_cpu, scratch, table, write_file
+from .meters import family_cpu
+from .rig import Rig, scratch, table, write_file
 
 _SECONDS, _WORKERS, _LEAST_AGREEMENT = 5, 2, 9.5
 _RESNET = "timm/resnet50.a1_in1k"

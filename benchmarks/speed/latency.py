@@ -1,14 +1,16 @@
 """From a line written to `placegraph send -` until a reader sees a version that covers it."""
 
 import time
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from confluent_kafka import Consumer, TopicPartition
 
+from placegraph.state.graph.high_water import shortfall
 from placegraph.state.graph.public import Version
 from placegraph.state.graph.published import read_version
 from placegraph.streams.kafka.brokers import partition_name
@@ -16,96 +18,142 @@ from placegraph.streams.kafka.brokers import partition_name
 from .generator import Upload
 from .rig import Rig
 
+RATE = 500
+
 _TICKS_A_SECOND = 50
 _UPLOADS_A_BURST, _USERS_A_BURST = 6000, 6
+_SECONDS_FOR_THE_LAST, _SECONDS_FOR_A_BURST = 300, 30
 
 Times = dict[str, tuple[float, float]]
 """For each upload's id, when it was due and when it was visible."""
-Seen = list[tuple[float, Version]]
 
 
-def time_uploads(rig: Rig, uploads: list[Upload], rate: int) -> tuple[Times, Seen]:
+class Seen(NamedTuple):
+    at: float
+    version: Version
+    bursts: bytes
+    """What the change feed says of bursts, since the version that was seen before."""
+
+
+class Watcher:
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+        self.seen = [Seen(time.monotonic(), read_version(rig.store), b"")]
+
+    def tick(self) -> None:
+        rig, last = self._rig, self.seen[-1].version
+        if (version := read_version(rig.store)) != last:
+            at, numbers = time.monotonic(), (last.number + 1, version.number)
+            feed = rig.connection.call("xrange", rig.store.keys.changes, *numbers)
+            self.seen.append(Seen(at, version, b"".join(entry[b"bursts"] for _, entry in feed)))
+        rig.require_workers()
+        time.sleep(1 / _TICKS_A_SECOND)
+
+    def until(self, condition: Callable[[], object], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not (is_met := condition()) and time.monotonic() < deadline:
+            self.tick()
+        return bool(is_met)
+
+
+def time_uploads(
+    rig: Rig, uploads: list[Upload], rate: int = RATE, mishap: Callable[[], None] | None = None
+) -> tuple[Times, Watcher]:
+    """The mishap comes once a fifth of them are sent, and must return at once."""
     starts = {partition: extent.end for partition, extent in rig.kafka.extents(rig.name).items()}
-    due, seen = _stream(rig, uploads, rate)
-    covered = {name: [version.offsets[name] for _, version in seen] for name in seen[0][1].offsets}
+    due, watcher = _stream(rig, uploads, rate, mishap)
+    seen = watcher.seen
+    covered = {name: [one.version.offsets[name] for one in seen] for name in seen[0][1].offsets}
     times = {
-        photo_id: (due[photo_id], seen[bisect_right(covered[partition], offset)][0])
-        for photo_id, partition, offset in _read_back(rig, starts, len(uploads))
+        photo_id: (due[photo_id], seen[bisect_right(covered[partition], offset)].at)
+        for photo_id, partition, offset in _read_back(rig, starts, set(due))
     }
-    return times, seen
+    return times, watcher
 
 
-def measure_latency(rig: Rig, uploads: list[Upload], rate: int) -> Iterator[tuple[str, str]]:
+def delays(times: Times, start: float = 0, end: float = float("inf")) -> str:
+    """The median, p99 and worst, of the uploads that were due in that span."""
+    waits = [visible - due for due, visible in times.values() if start <= due <= end]
+    return "; ".join(f"{wait:.2f} s" for wait in np.percentile(waits, [50, 99, 100]))
+
+
+def measure_latency(rig: Rig, uploads: list[Upload]) -> Iterator[tuple[str, str]]:
     uploads, planted = _with_bursts(uploads)
-    times, seen = time_uploads(rig, uploads, rate)
+    times, watcher = time_uploads(rig, uploads)
+    span = f"at {RATE} a second, for {len(uploads) / RATE:.0f} s"
+    yield f"from `send` to visible {span}: median, p99, worst", delays(times)
     sent, visible = np.array(list(times.values())).T
-    median, p99, worst = np.percentile(visible - sent, [50, 99, 100])
-    name = f"from `send` to visible at {rate} a second: median, p99, worst"
-    yield name, f"{median:.1f} s; {p99:.1f} s; {worst:.1f} s"
     during = [
-        (visible - sent)[(sent <= after) & (visible >= before)].max()
-        for (before, old), (after, new) in pairwise(seen)
-        if old.cuts != new.cuts and after <= sent.max()
+        (visible - sent)[(sent <= new.at) & (visible >= old.at)].max()
+        for old, new in pairwise(watcher.seen)
+        if old.version.cuts != new.version.cuts and sent.min() <= new.at <= sent.max()
     ]
-    yield f"the worst during a re-cut, of which there were {len(during)}", f"{max(during):.1f} s"
-    waits = list(_waits_for_bursts(rig, planted, times, seen))
-    name = f"from its last upload to a burst, for {len(waits)} of {len(planted)}: median, worst"
-    yield name, f"{np.median(waits):.1f} s; {max(waits):.1f} s"
+    worst = f"{max(during):.1f} s" if during else ""
+    yield f"the worst during a re-cut, of which there were {len(during)}", worst
+
+    def waits() -> list[float]:
+        return [
+            at - times[last][0]
+            for tag, last in planted.items()
+            for at in [one.at for one in watcher.seen if tag.encode() in one.bursts][:1]
+        ]
+
+    watcher.until(lambda: len(waits()) == len(planted), _SECONDS_FOR_A_BURST)
+    found = waits()
+    name = f"from its last upload to a burst, for {len(found)} of {len(planted)}: median, worst"
+    yield name, f"{np.median(found):.1f} s; {max(found):.1f} s" if found else ""
 
 
 def _with_bursts(uploads: list[Upload]) -> tuple[list[Upload], dict[str, str]]:
     """Now and then, new users write a new tag where another just uploaded. Each tag's last id."""
     mixed, planted = [], {}
-    for number, upload in enumerate(uploads, 1):
+    for number, upload in enumerate(uploads):
         mixed.append(upload)
-        if number % _UPLOADS_A_BURST == 0:
-            tag = f"planted{number}x"
+        if number % _UPLOADS_A_BURST == _UPLOADS_A_BURST // 2:
+            tag = f"planted{upload['id']}x"
             names = [f"{tag}{user}" for user in range(_USERS_A_BURST)]
             mixed += (upload | {"id": name, "user": name, "tags": [tag]} for name in names)
             planted[tag] = names[-1]
     return mixed, planted
 
 
-def _waits_for_bursts(
-    rig: Rig, planted: dict[str, str], times: Times, seen: Seen
-) -> Iterator[float]:
-    feed = rig.connection.call("xrange", rig.store.keys.changes)
-    numbers = [version.number for _, version in seen]
-    for tag, last in planted.items():
-        for entry, _ in [one for one in feed if tag.encode() in one[1][b"bursts"]][:1]:
-            at = bisect_left(numbers, int(entry.split(b"-")[0]))
-            yield seen[at][0] - times[last][0]
-
-
-def _stream(rig: Rig, uploads: list[Upload], rate: int) -> tuple[dict[str, float], Seen]:
+def _stream(
+    rig: Rig, uploads: list[Upload], rate: int, mishap: Callable[[], None] | None
+) -> tuple[dict[str, float], Watcher]:
     """An upload's clock starts when it is due, so a producer that is held up hides nothing."""
-    send, wanted = rig.start(rig.command("send", "-")), rig.photos() + len(uploads)
+    send = rig.start(rig.command("send", "-"))
     time.sleep(3)  # for it to start
     due: dict[str, float] = {}
-    seen: Seen = []
-    began, pipe = time.monotonic(), send.process.stdin
-    while not seen or seen[-1][1].photos < wanted:
-        for upload in uploads[len(due) : int((time.monotonic() - began) * rate)]:
-            due[upload["id"]] = began + len(due) / rate
-            pipe.write(msgspec.json.encode(upload) + b"\n")
-        pipe.flush()
-        version = read_version(rig.store)
-        if not seen or version != seen[-1][1]:
-            seen.append((time.monotonic(), version))
-        time.sleep(1 / _TICKS_A_SECOND)
-    pipe.close()
-    send.finish()
-    rig.wait_until_settled()
-    return due, [*seen, (time.monotonic(), read_version(rig.store))]
+    watcher, began = Watcher(rig), time.monotonic()
+    with send.process.stdin as pipe:
+        while len(due) < len(uploads):
+            for upload in uploads[len(due) : int((time.monotonic() - began) * rate)]:
+                due[upload["id"]] = began + len(due) / rate
+                pipe.write(msgspec.json.encode(upload) + b"\n")
+            pipe.flush()
+            if mishap and len(due) >= len(uploads) // 5:
+                mishap = mishap()
+            watcher.tick()
+    watcher.until(lambda: not send.is_alive, _SECONDS_FOR_THE_LAST)
+    send.finish(0)
+    ends = {partition_name(rig.name, p): e.end for p, e in rig.kafka.extents(rig.name).items()}
+    if not watcher.until(
+        lambda: not shortfall(ends, watcher.seen[-1].version.offsets), _SECONDS_FOR_THE_LAST
+    ):
+        raise TimeoutError(f"the last uploads were not visible after {_SECONDS_FOR_THE_LAST} s")
+    return due, watcher
 
 
-def _read_back(rig: Rig, starts: dict[int, int], count: int) -> Iterator[tuple[str, str, int]]:
+def _read_back(rig: Rig, starts: dict[int, int], ids: set[str]) -> Iterator[tuple[str, str, int]]:
     """Where in the topic each upload went."""
     consumer = Consumer({"bootstrap.servers": rig.brokers, "group.id": "latency"})
     consumer.assign([TopicPartition(rig.name, *start) for start in starts.items()])
-    while count:
-        for record in consumer.consume(1000, 1):
+    while ids and (records := consumer.consume(1000, 1) or consumer.consume(1, 30)):
+        for record in records:
             for event in msgspec.json.Decoder().decode_lines(record.value()):
-                count -= 1
-                yield event["id"], partition_name(rig.name, record.partition()), record.offset()
+                if event.get("id") in ids:
+                    ids.remove(event["id"])
+                    yield event["id"], partition_name(rig.name, record.partition()), record.offset()
     consumer.close()
+    if ids:
+        raise RuntimeError(f"{len(ids):,} uploads are not in the topic")

@@ -5,19 +5,28 @@ from collections.abc import Iterable
 from itertools import combinations, groupby
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from placegraph.concepts.tags import normalize_tags
 from support.events import read_rows
 
-from .generator import Upload, Year
+from .generator import UPLOADS, Upload, Year
+from .many_years import Decade
 from .rig import table
 
 
 def run(data: Path) -> None:
-    real, generated = shape(read_rows(data / "parks.jsonl.gz")), shape(Year().uploads())
-    rows = ([measure, real[measure], generated[measure]] for measure in real)
-    table("The data", ["", "parks", "the generated year"], rows)
+    sources = read_rows(data / "parks.jsonl.gz"), Year().uploads(), decade_uploads(UPLOADS)
+    shapes = list(map(shape, sources))
+    rows = ([measure, *(one[measure] for one in shapes)] for measure in shapes[0])
+    table("The data", ["", "parks", "the generated year", "a decade of the year's size"], rows)
+
+
+def decade_uploads(count: int) -> Iterable[Upload]:
+    """With its edits."""
+    for events in Decade(count).events():
+        yield from (event for event in msgspec.to_builtins(events) if "op" not in event)
 
 
 def shape(uploads: Iterable[Upload]) -> dict[str, str]:

@@ -24,7 +24,8 @@ from support.waiting import until
 from .generator import Upload, with_categories
 from .images import random_xception
 from .latency import time_uploads
-from .rig import GB, Rig, family_cpu, kafka, module, peak_memory, scratch, table
+from .meters import GB, family_cpu, peak_memory
+from .rig import Rig, kafka, module, scratch, table
 
 _RATE, _LINKS_A_SECOND, _SECONDS = 500, 25, 30
 _LOOPBACK = ("--allow-image-host", "127.0.0.1")

@@ -1,68 +1,69 @@
-"""The generated year through Kafka and one worker, and then life on top of it."""
+"""The generated year through Kafka, an agent and a refresher, and then life on top of it."""
 
 import time
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from placegraph.monitor.status import read_status
+from support.kvrocks import KvrocksServer
 
-from .generator import UPLOADS, Upload, Year
-from .latency import measure_latency
-from .rig import COLUMNS, GB, Reading, Rig, kafka, module, peak_memory, scratch, table, write_file
+from . import life
+from .generator import UPLOADS, USERS, Year
+from .latency import RATE
+from .life import Figures
+from .meters import COLUMNS, GB, Peak, disk_bytes, peak_memory
+from .rig import Rig, kafka, scratch, table, write_file
 
-_TENTH = 220_000
-_RATE, _SECONDS = 500, 250  # long enough for 5% of the photos to change, which brings a re-cut
+_DRIFT_FOR_A_RECUT = 0.057
 
 
-def run(_: Path) -> None:
+def run(_: Path, uploads: int = UPLOADS) -> None:
     with kafka() as brokers, scratch() as folder, Rig("year", brokers) as rig:
-        year = Year()
-        file = write_file(folder / "year.jsonl", year.uploads())
-        thousand, stream = list(year.more(1000)), list(year.more(_RATE * _SECONDS))
-        del year
-        sent = rig.run("send", file)
-        worker = rig.start_worker()
-        marks = [_TENTH // 2, _TENTH, 3 * _TENTH // 2, UPLOADS - _TENTH, UPLOADS]
-        readings = rig.watch(worker, rig.photos, marks)
+        table("The year", ["", ""], _year(rig, folder, uploads))
+
+
+def _year(rig: Rig, folder: Path, uploads: int) -> Figures:
+    year, file = _written(folder, uploads)
+    counts = 1000, max(20 * RATE, int(_DRIFT_FOR_A_RECUT * uploads)), 30 * RATE
+    thousand, stream, last = (list(year.more(count)) for count in counts)
+    del year
+    yield "`send`", rig.run("send", file)
+    agent, refresher = rig.start_roles()
+    yield from life.drain(rig, agent, refresher, uploads)
+    yield from life.settle(rig, refresher)
+    yield "Redis", rig.redis_memory()
+    yield "the refresher's peak", (peak := refresher.peak)
+    yield from _first_tenth_again(rig.brokers, file, uploads, peak)
+    yield from life.settle_after(rig, thousand)
+    yield from life.flow(rig, agent, refresher, stream)
+    rig.wait_until_settled()
+    yield "Redis afterwards", rig.redis_memory()
+    yield "the agent's peak", agent.peak
+    began, standby = time.monotonic(), rig.wait_until_ready(rig.start_refresher())
+    yield "a standby gets warm", f"{time.monotonic() - began:.0f} s, {standby.peak}"
+    yield from life.take_over(rig, refresher, last)
+    rig.wait_until_settled()
+    yield f"`verify` passes on {rig.photos():,} photos", rig.run("verify")
+
+
+def _first_tenth_again(brokers: str, year: Path, uploads: int, whole: Peak) -> Figures:
+    """The same work on an empty store also shows how far the machine's speed has drifted."""
+    count = uploads // 10
+    with Rig("again", brokers) as rig, year.open("rb") as lines:
+        tenth = year.with_name("tenth.jsonl")
+        tenth.write_bytes(b"".join(islice(lines, count)))
+        rig.run("send", tenth)
+        agent, refresher = rig.start_roles()
+        start, end = rig.readings(agent, rig.photos, [count], refresher)
+        yield f"the first {count:,} again, on an empty store", end.since(start)
         rig.wait_until_settled()
-        settled = time.monotonic() - readings[0].wall
-        _report_costs(readings, _first_tenth_again(brokers, file))
-
-        def figures() -> Iterator[tuple[str, object]]:
-            yield "`send`", sent
-            yield "from the first write to a settled graph", f"{settled:.0f} s"
-            s = read_status(rig.store)
-            yield (
-                "geospatial, visual, both, edges",
-                f"{s.geospatial:,}; {s.visual:,}; {s.both:,}; {s.edges:,}",
-            )
-            yield "Redis", rig.redis_memory()
-            yield "settling after 1,000 more", f"{_settle_after(rig, thousand, folder):.1f} s"
-            before = worker.cpu()
-            yield from measure_latency(rig, stream, _RATE)
-            agent, refresher = (
-                (b - a) / _SECONDS for a, b in zip(before, worker.cpu(), strict=True)
-            )
-            yield "cores meanwhile: agent, refresher", f"{agent:.2f}; {refresher:.2f}"
-            rig.wait_until_settled()
-            yield "Redis afterwards", rig.redis_memory()
-            memory = peak_memory(worker.process.pid) / GB
-            yield "the worker's peak memory, its refresher included", f"{memory:.2f} GB"
-            worker.process.terminate()
-            worker.process.wait()
-            yield "a cold refresher on its own", rig.start([*module("cold"), rig.url]).finish()
-            yield f"`verify` passes on {rig.photos():,} photos", rig.run("verify")
-
-        table("The year", ["", ""], ([name, str(figure)] for name, figure in figures()))
+        yield "the peak of a refresher that has settled just those", refresher.peak
+        yield "the refresher, for each further upload", whole.each(refresher.peak, uploads - count)
 
 
-def run_on_shards(_: Path) -> None:
+def run_on_shards(_: Path, uploads: int = UPLOADS) -> None:
     with scratch() as folder, Rig("shards", shards=16) as rig:
-        ingest = rig.start(
-            rig.command("ingest", write_file(folder / "year.jsonl", Year().uploads()))
-        )
-        first, last = rig.watch(ingest, rig.photos, [UPLOADS])
+        ingest = rig.start(rig.command("ingest", _written(folder, uploads)[1]))
+        first, last = rig.readings(ingest, rig.photos, [uploads])
         cost = last.since(first)._replace(refresher=ingest.finish().cpu - last.agent)
         table(
             "The year by `ingest`, on 16 shards",
@@ -71,42 +72,29 @@ def run_on_shards(_: Path) -> None:
         )
 
 
-def _first_tenth_again(brokers: str, year: Path) -> Reading:
-    """The same work on an empty store, which shows how far the machine's speed has drifted."""
-    with Rig("again", brokers) as rig, year.open("rb") as lines:
-        tenth = year.with_name("tenth.jsonl")
-        tenth.write_bytes(b"".join(islice(lines, _TENTH)))
-        rig.run("send", tenth)
-        start, end = rig.watch(rig.start_worker(), rig.photos, [_TENTH])
-    return end.since(start)
+def run_on_kvrocks(_: Path, uploads: int = UPLOADS) -> None:
+    with kafka() as at, scratch() as folder, Rig("kvrocks", at, server=KvrocksServer) as rig:
+        table("The year on Kvrocks", ["", ""], _on_kvrocks(rig, folder, uploads))
 
 
-def _report_costs(readings: list[Reading], again: Reading) -> None:
-    start, half, tenth, past, near_the_end, end = readings
-    spans = {
-        "the first 220,000": tenth.since(start),
-        "all 2.2 million": end.since(start),
-        "the 220,000 around that mark, without rewrites": _without_rewrites(past.since(half)),
-        "the last 220,000, without rewrites": _without_rewrites(end.since(near_the_end)),
-        "the first 220,000 again, afterwards": again,
-    }
-    first, whole, early, late, _ = (span.rate for span in spans.values())
-    ratios = ["", f"{first / whole:.2f}", "", f"{early / late:.2f}", ""]
-    table(
-        "The year: uploads from Kafka to Redis",
-        ["", "cost against the row above", *COLUMNS],
-        ([name, ratio, *spans[name].cells()] for name, ratio in zip(spans, ratios, strict=True)),
-    )
-
-
-def _without_rewrites(span: Reading) -> Reading:
-    """A rewrite comes each time the file doubles, so a short span has a whole one or none."""
-    return span._replace(redis=span.redis - span.rewrites)
-
-
-def _settle_after(rig: Rig, uploads: list[Upload], folder: Path) -> float:
-    """From the start of the `send` command."""
-    file, began = write_file(folder / "more.jsonl", uploads), time.monotonic()
+def _on_kvrocks(rig: Rig, folder: Path, uploads: int) -> Figures:
+    year, file = _written(folder, uploads)
+    stream = list(year.more(30 * RATE))
+    del year
     rig.run("send", file)
+    agent, refresher = rig.start_roles()
+    yield from life.drain(rig, agent, refresher, uploads)
+    yield from life.settle(rig, refresher)
+    disk = disk_bytes(rig.server.folder)
+    yield "the server's disk", f"{disk / GB:.2f} GB, {disk / uploads:,.0f} bytes an upload"
+    yield from life.flow(rig, agent, refresher, stream)
     rig.wait_until_settled()
-    return time.monotonic() - began
+    yield "the server's peak so far", f"{peak_memory(rig.server.pid) / GB:.2f} GB resident"
+    yield f"`verify` passes on {rig.photos():,} photos", rig.run("verify")
+    yield "the server's peak with that", f"{peak_memory(rig.server.pid) / GB:.2f} GB resident"
+
+
+def _written(folder: Path, uploads: int) -> tuple[Year, Path]:
+    year = Year()
+    users = max(1, USERS * uploads // UPLOADS)
+    return year, write_file(folder / "year.jsonl", year.uploads(uploads, users))

@@ -57,7 +57,7 @@ class Sender:
             (value, user.encode() or None, [FROM_A_FILE] if may_be_old else [])
             for user, lines in by_user.items()
             for may_be_old, some in groupby(lines, key=lambda line: line[0])
-            for value in _pack((text for _, text in some), limit if user else 0)
+            for value in pack((text for _, text in some), limit if user else 0)
         ]
         with kafka_errors(f"Write on the topic {self._topic}"):
             sent = [
@@ -111,7 +111,7 @@ class Sender:
         return msgspec.json.encode(fields | more)
 
 
-def _pack(lines: Iterable[bytes], limit: int) -> Iterator[bytes]:
+def pack(lines: Iterable[bytes], limit: int = _BYTES_A_RECORD) -> Iterator[bytes]:
     record: list[bytes] = []
     size = 0
     for line in lines:

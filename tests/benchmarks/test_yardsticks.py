@@ -2,12 +2,14 @@
 
 import json
 
+import msgspec
 import redis.asyncio
 
 from placegraph.concepts import batch, history
 from placegraph.concepts.method import Method
 from speed.baselines import CUTS, Obvious
 from speed.generator import Year
+from speed.many_years import Decade
 from support.events import graph_of, parse_rows
 from support.stores import settled_graph, write
 
@@ -49,3 +51,15 @@ async def test_the_obvious_agent_keeps_the_same_counters(redis_server, prefix):
             ):
                 expected = {str(field): str(count) for field, count in right.items() if count}
                 assert await client.hgetall(f"{prefix}:{kind}:{tag}") == expected
+
+
+def test_the_decade_keeps_its_totals_and_its_users_return():
+    decade = Decade(60_000)
+    events = [event for some in decade.events() for event in msgspec.to_builtins(some)]
+    assert (len(events), decade.edits, decade.deletes) == (60_600, 300, 300)
+    assert len({event["user"] for event in events}) == 787
+    assert len(history.live_photos(parse_rows(events))) == 59_700
+    years = {
+        event.get("taken", "2014")[:4] for event in events if event["user"] == decade.users[-1]
+    }
+    assert years >= {str(year) for year in range(2014, 2024)}
