@@ -1,48 +1,71 @@
-"""Live accuracy: a sample of new photos, recognised with the graph from before they came."""
+"""Live accuracy: a sample of new photos, recognised with the graph from before they came.
 
+The refresher measures it, since it sees every photo and has the graph and the model anyway.
+"""
+
+import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping
 
+import numpy as np
+
+from ..concepts.events import Photo
+from ..concepts.graph import Concept
+from ..concepts.method import Thresholds
+from ..concepts.recognition.model import Model
 from ..concepts.recognition.recognizer import Question, Recognizer
 from ..concepts.recognition.scorecard import Trial, score
-from ..state.graph.following import FollowingRecognizer
-from ..state.photos.records import Live
-from ..state.store import Store
+from ..concepts.rows import PhotoRows
 from . import metrics
 
 ONE_IN = 20
-MOST_A_BATCH = 20
-REFRESH_SECONDS = 10.0
+MOST_A_WRITE = 20
 _MOST_OF_A_CORE = 0.01
 _TRIALS_KEPT = 2000
 
 
 class LiveAccuracy:
-    def __init__(self, store: Store) -> None:
-        self._following = FollowingRecognizer(store, _MOST_OF_A_CORE)
-        self._seen = 0
+    def __init__(self) -> None:
+        self._recognizer: Recognizer | None = None
+        self._seen, self._rest_until = 0, 0.0
         self._trials: deque[Trial] = deque(maxlen=_TRIALS_KEPT)
 
-    @property
-    def recognizer(self) -> Recognizer | None:
-        latest = self._following.latest
-        return latest[1] if latest else None
-
-    def refresh(self) -> None:
-        self._following.refresh()
+    def refresh(self, concepts: Mapping[str, Concept], method: Thresholds, model: Model) -> None:
+        """A large graph is taken in less often."""
+        if time.monotonic() < self._rest_until:
+            return
+        began = time.thread_time()
+        self._recognizer = Recognizer(concepts, method, model)
         if trials := list(self._trials):
             card = score([trials])
-            metrics.CONCEPT_RECALL.set(_or_nan(card.concept_recall_at_5))
-            metrics.CALIBRATION_ERROR.set(_or_nan(card.calibration_error))
+            _show(card.concept_recall_at_5, card.calibration_error)
+        self._rest_until = time.monotonic() + (time.thread_time() - began) / _MOST_OF_A_CORE
 
-    def test(self, recognizer: Recognizer, photos: Sequence[Live]) -> None:
-        """Take the recognizer before the photos are written."""
-        sample = photos[-self._seen % ONE_IN :: ONE_IN][:MOST_A_BATCH]
-        self._seen += len(photos)
-        for photo in (record.photo for record in sample):
+    def stop(self) -> None:
+        self._recognizer = None
+        self._trials.clear()
+        _show(None, None)
+
+    def test(self, rows: PhotoRows) -> None:
+        """A user who also loses a photo in this write is left out, since that may be an edit."""
+        if (recognizer := self._recognizer) is None:
+            return
+        new = np.flatnonzero((rows.photos > 0) & ~np.isin(rows.user, rows.user[rows.photos < 0]))
+        for row in new[-self._seen % ONE_IN :: ONE_IN][:MOST_A_WRITE].tolist():
+            photo = _photo(rows, row)
             self._trials.append(trial := recognizer.try_on(photo, Question.about(photo)))
             metrics.RECOGNITIONS.labels("hit" if trial.is_hit else "miss").inc()
+        self._seen += len(new)
 
 
-def _or_nan(value: float | None) -> float:
-    return float("nan") if value is None else value
+def _photo(rows: PhotoRows, row: int) -> Photo:
+    tag_set = rows.tag_set[row]
+    tags = rows.set_tags[slice(*rows.set_bounds[tag_set : tag_set + 2])].tolist()
+    categories = rows.categories[slice(*rows.category_bounds[row : row + 2])].tolist()
+    names, day = tuple(rows.tags[tag] for tag in tags), int(rows.day[row])
+    return Photo(int(rows.lat[row]), int(rows.lon[row]), names, tuple(categories), day=day)
+
+
+def _show(recall: float | None, error: float | None) -> None:
+    for gauge, value in ((metrics.CONCEPT_RECALL, recall), (metrics.CALIBRATION_ERROR, error)):
+        gauge.set(float("nan") if value is None else value)

@@ -9,12 +9,12 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
 from ..concepts.errors import Outage
-from ..concepts.time.bursts import Burst
+from ..concepts.rows import PhotoRows
 from ..monitor import metrics
 from ..monitor.outages import COMMAND_OUTAGE_SECONDS
 from ..monitor.refreshing import measure_role, measure_totals
@@ -31,6 +31,7 @@ from ..state.photos.writer import Writer
 from ..state.store import NoStore, Store
 from ..state.upkeep import tidy
 from .pace import Pace
+from .publisher import Publisher
 from .refresher import Refresher
 
 _RETRY_SECONDS = 0.5
@@ -63,6 +64,7 @@ class RefreshLoop:
         self.is_behind = False
         """For its owner to set while the agents have a backlog."""
         self.on_progress: Callable[[], None] = lambda: None
+        self.on_photos: Callable[[PhotoRows], None] = lambda _: None
         self._store, self._pace = store, pace
         self._give_up_after, self._is_dedicated = give_up_after, is_dedicated
         self._lease = self._new_lease()
@@ -99,10 +101,10 @@ class RefreshLoop:
         return self._refresher is not None and self._refresher.is_settling
 
     @property
-    def bursts(self) -> Iterable[Burst]:
-        """As it last published them. None if it is not the refresher."""
-        published = refresher.published if (refresher := self._refresher) else None
-        return filter(None, published.bursts.values()) if published and self.is_leading else ()
+    def published(self) -> Publisher | None:
+        """None if it is not the refresher."""
+        refresher = self._refresher
+        return refresher.published if refresher and self.is_leading else None
 
     def turn(self) -> None:
         """Refresh once, unless another process is the refresher."""
@@ -166,6 +168,7 @@ class RefreshLoop:
             gc.collect()
         if self._refresher is None:
             self._refresher = Refresher(store, self._lease.token, self._pace, self._progress)
+            self._refresher.watch(self.on_photos)
         return self._refresher
 
     def _lead(self, refresher: Refresher) -> None:

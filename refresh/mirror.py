@@ -13,6 +13,7 @@ import numpy as np
 from ..concepts.errors import Outage
 from ..concepts.events import Photo
 from ..concepts.graph import Concept, Counts
+from ..concepts.rows import PhotoRows
 from ..concepts.steps.areas import Cuts
 from ..concepts.steps.verdicts import judge_all
 from ..concepts.tables import Tables
@@ -45,6 +46,7 @@ class Mirror:
         self.pairs = FollowedPairs(self.tables, store.method.min_pair_users, len(store.shards))
         self.news = Intake(self.tables, store.method.min_users)
         self.user_shards = self.news.user_shards
+        self.on_photos: Callable[[PhotoRows], None] = lambda _: None
         self._followers: list[Follower] = []
         self._recuts = Passes(self._recut, self.progress)
         self._kept = self._drained = time.monotonic()
@@ -167,6 +169,7 @@ class Mirror:
             self._drained = time.monotonic()
 
     def _take_in(self, shard: int, entry: LogEntry) -> None:
+        self.on_photos(entry.photos)
         self.news.take_in(shard, entry)
         self.pairs.take_in(shard, entry)
         if self.news.is_full:

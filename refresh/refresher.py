@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from ..concepts.graph import Concept
+from ..concepts.rows import PhotoRows
 from ..state.graph.high_water import read_high_water, shortfall
 from ..state.graph.public import Version
 from ..state.graph.published import Fenced, has_model, note_current, read_version
@@ -41,10 +42,10 @@ class Refresher:
         self.is_settling = False
         """The last round found the stream quiet, and left work for the next."""
         self._store, self._token = store, lease_token
-        self._mirror = Mirror(store, progress)
+        self._mirror = Mirror(store, progress, lease_token)
         self._draft = Draft(self._mirror, self.method, progress)
         self._drafted: Standing | None = None
-        self._is_taking_over = False
+        self._is_taking_over = self._is_idle = False
         self._last_write = self._last_noted = self._last_round = -math.inf
         self._last_round_seconds, self._photos_then = 0.0, 0
 
@@ -58,12 +59,20 @@ class Refresher:
 
     @property
     def is_cluttered(self) -> bool:
-        """So many photos were removed that a new refresher would be smaller and faster."""
+        """So many photos were removed that a new refresher would be smaller and faster.
+
+        A new one stops the publishing while it loads, so this waits for a lull if it can.
+        """
         sightings = self._mirror.sightings
-        return sightings.taken_back > 10_000 + len(sightings) // 4
+        most = 10_000 + len(sightings) // 4 if self._is_idle else 500_000 + len(sightings) // 3
+        return sightings.taken_back > most
+
+    def watch(self, on_photos: Callable[[PhotoRows], None]) -> None:
+        """It is given the photos of each later write, before they are published."""
+        self._mirror.on_photos = on_photos
 
     def close(self) -> None:
-        self._mirror.trim_logs()
+        self._mirror.close()
 
     def refresh(self, now: float, is_behind: bool = False) -> bool:
         """Do one round at this monotonic time. Returns whether a version was published.
@@ -78,6 +87,7 @@ class Refresher:
             return False
         began = time.monotonic()
         self._recut_if_due(quiet, is_draining)
+        self.is_settling = quiet and mirror.is_recutting
         if read_version(self._store) != published.version:
             raise Fenced
         if (cuts := mirror.cuts) is None or shortfall(high_water, mirror.offsets):
@@ -85,10 +95,11 @@ class Refresher:
         settings = self._store.settings
         is_news = bool(compare(published.version, self._standing(settings)))
         if published.has_published and not is_news:
+            self._is_idle = quiet and not self.is_settling
             self._note_current(now)
             return False
         concepts = self._update(settings, now, began, _QUIET_SHARES if quiet else 1)
-        self.is_settling = quiet and self._trails
+        self.is_settling |= quiet and self._trails
         if self._is_taking_over and self._trails and not is_news:
             self._note_current(now)  # the last version is exact, and ours is not yet
             return False
@@ -116,6 +127,8 @@ class Refresher:
             shares = 1 if is_next else _QUIET_SHARES if quiet else _STANDBY_SHARES
             self._update(settings, now, time.monotonic(), shares)
             self.is_settling = quiet and self._trails and not is_next
+        else:
+            self._is_idle = quiet
 
     @property
     def _trails(self) -> bool:
@@ -131,7 +144,7 @@ class Refresher:
 
     def _catch_up(self, now: float) -> bool:
         """Returns whether the stream is quiet."""
-        self.is_settling = False
+        self.is_settling = self._is_idle = False
         if self._mirror.catch_up():
             self._last_write = now
         return now - self._last_write >= self.pace.quiet_seconds
@@ -156,7 +169,10 @@ class Refresher:
             differs = compare(self.version, self._standing(self._store.settings))
             if self.version and self.version.exact_cuts and Differs.WRITES not in differs:
                 mirror.drift = 0
-        elif self.drift > most or (quiet and mirror.drift):
+        elif mirror.is_recutting or self.drift > most or (quiet and mirror.drift):
+            mirror.recut()
+        # A first graph would be worked out twice, and a backlog has too few rounds.
+        while mirror.is_recutting and (is_draining or not self.is_warm or mirror.cuts is None):
             mirror.recut()
 
     def _update(

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..monitor import metrics
-from ..monitor.accuracy import LiveAccuracy
 from ..monitor.freshness import Freshness
 from ..monitor.outages import OutageWaiter
 from ..state.photos.order import Outcome
@@ -39,7 +38,6 @@ class UploadsAgent:
         self._dead_letters = dead_letters
         self._answers = answers
         self._waiter = waiter
-        self.accuracy = LiveAccuracy(writing.store)
         self.freshness = Freshness(writing.store)
         self.on_progress: Callable[[], None] = lambda: None
         app.agent(app.uploads, name="uploads", concurrency=1)(self._run)
@@ -81,7 +79,7 @@ class UploadsAgent:
             log.warning("Rejected %d lines. The first: %r", len(parsed.dead_letters), first.detail)
         topic = self._source.settings.topic
         spans = {partition_name(topic, partition): span for partition, span in parsed.spans.items()}
-        batch, unaware = Batch(parsed.events, spans), self.accuracy.recognizer
+        batch = Batch(parsed.events, spans)
         batch.on_step = self.on_progress
         batch.answers_topic = self._source.settings.answers_topic or ""
         batch.send_answers = self._answers.send
@@ -91,5 +89,3 @@ class UploadsAgent:
             log.warning(
                 "Left out %d sent rows of erased users, as they have no `updated`", withheld
             )
-        if unaware:
-            self.accuracy.test(unaware, batch.new_photos)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from ..monitor import metrics
+from ..monitor.accuracy import LiveAccuracy
 from ..monitor.bursts import measure_bursts
 from ..monitor.health import Activity, Health
 from ..monitor.outages import OutageWaiter
@@ -38,6 +39,8 @@ class Refreshing:
         self._kafka, self._waiter = kafka, waiter
         self._loop = RefreshLoop(self._store, Pace(), is_dedicated=is_dedicated)
         self._loop.on_progress = partial(health.note_progress, Activity.REFRESHER)
+        self._accuracy = LiveAccuracy()
+        self._loop.on_photos = self._accuracy.test
         metrics.DEDICATED.set(is_dedicated)
         if is_dedicated:
             health.is_loading = lambda: not self._loop.is_warm
@@ -62,7 +65,7 @@ class Refreshing:
                 for duty in duties:
                     tasks.create_task(duty(self.is_leading))
                 while True:
-                    await asyncio.to_thread(measure_bursts, loop.bursts, watched_tags)
+                    await asyncio.to_thread(self._measure, watched_tags)
                     await asyncio.sleep(_CHORE_SECONDS)
 
     async def _take_turns(self) -> None:
@@ -78,6 +81,14 @@ class Refreshing:
             if self._loop.is_leading:
                 await chore()
             await asyncio.sleep(seconds)
+
+    def _measure(self, watched_tags: Sequence[str]) -> None:
+        published = self._loop.published
+        measure_bursts(filter(None, published.bursts.values()) if published else (), watched_tags)
+        if published and published.version and published.model:
+            self._accuracy.refresh(published.concepts, published.version.method, published.model)
+        else:
+            self._accuracy.stop()
 
     def _keep_ledger(self) -> None:
         with suppress(NoStore):  # an agent finds that too, and restores it

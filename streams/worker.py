@@ -11,7 +11,6 @@ from typing import Protocol, cast
 
 from ..concepts.errors import Outage, first_error_alone
 from ..monitor import metrics
-from ..monitor.accuracy import REFRESH_SECONDS
 from ..monitor.freshness import Freshness
 from ..monitor.health import Activity, Health
 from ..monitor.outages import OutageWaiter
@@ -136,9 +135,7 @@ class Worker:
             )
             agent.on_progress = self._health.note_progress
             self._app, self._freshness = app, agent.freshness
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._consume(app))
-                tasks.create_task(self._repeat(agent.accuracy.refresh, REFRESH_SECONDS))
+            await self._consume(app)
 
     async def _resume(self) -> dict[int, int]:
         return await self._waiter.in_thread(resume_offsets, self._store, self._kafka)
