@@ -31,6 +31,15 @@ def pytest_addoption(parser):
     parser.addoption("--store", choices=["redis", "kvrocks"], default="redis")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "redis_only: it needs what Kvrocks lacks, such as maxmemory")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("redis_only") and item.config.getoption("store") != "redis":
+        pytest.skip("it is about Redis itself")
+
+
 def _store_server(config):
     return KvrocksServer if config.getoption("store") == "kvrocks" else RedisServer
 

@@ -1,6 +1,6 @@
-"""The real command line, which stops itself with SIGSTOP before its Nth call to Redis.
+"""The real command line, which stops itself with SIGSTOP before some of its calls to Redis.
 
-N is the first argument. Whoever started it then kills it, or Redis, at that very point.
+The first argument numbers them. Whoever started it then kills it, or Redis, at that very point.
 """
 
 import itertools
@@ -15,11 +15,11 @@ calls = itertools.count(1)
 
 
 def attempt(*arguments, real=Connection._attempt):
-    if next(calls) == halt_at:
+    if next(calls) in halts:
         os.kill(os.getpid(), signal.SIGSTOP)
     return real(*arguments)
 
 
 if __name__ == "__main__":
-    halt_at, Connection._attempt = int(sys.argv.pop(1)), attempt
+    halts, Connection._attempt = set(map(int, sys.argv.pop(1).split())), attempt
     main()

@@ -22,7 +22,7 @@ from support.commands import Commands
 from support.waiting import until
 
 HALTING = (sys.executable, "-P", Path(__file__).with_name("halting_command.py"))
-_MOST_KILLS, _MOST_CALLS = 24, 45
+_ATTEMPTS, _HALTS_AN_ATTEMPT, _MOST_CALLS_BETWEEN = 10, 3, 25
 
 
 class Reader(threading.Thread):
@@ -80,33 +80,32 @@ def _shared_store(folder, data):
 
 
 def _keep_killing(server, cli, reader, random):
-    """Redis also loses some of what that attempt wrote."""
-    kills = Counter()
-    for victim in itertools.islice(itertools.cycle(["migrate", "Redis"]), _MOST_KILLS):
-        kept = faults.log_size(server)
-        program = (*HALTING, str(random.randint(5, _MOST_CALLS)))
-        process = cli.start("migrate", program=program)
-        if not _halts(process):
+    """In each attempt Redis loses some of its log twice, unnoticed, and then `migrate` dies."""
+    kills, keys = Counter(), GraphKeys(DEFAULT_PREFIX)
+    for _ in range(_ATTEMPTS):
+        gaps = (random.randint(3, _MOST_CALLS_BETWEEN) for _ in range(_HALTS_AN_ATTEMPT))
+        halts = " ".join(map(str, itertools.accumulate(gaps)))
+        kept, process = faults.log_size(server), cli.start("migrate", program=(*HALTING, halts))
+        for _ in range(_HALTS_AN_ATTEMPT - 1):
+            if _halts(process):
+                with reader.redis_is_up:
+                    kept = random.randint(kept, faults.log_size(server))
+                    faults.restart_with_log_cut_at(server, kept)
+                kept = faults.log_size(server)
+                kills["Redis"] += 1
+                process.send_signal(signal.SIGCONT)
+        kills["migrate"] += _halts(process)
+        process.kill()
+        if process.wait() == 0:
             break
-        if victim == "Redis":
-            with reader.redis_is_up:
-                size = random.randint(
-                    (kept + faults.log_size(server)) // 2, faults.log_size(server)
-                )
-                faults.restart_with_log_cut_at(server, size)
-        process.send_signal(signal.SIGCONT if victim == "Redis" else signal.SIGKILL)
-        process.wait(300)
         assert "Traceback" not in process.log.read_text()
-        keys = GraphKeys(DEFAULT_PREFIX)
         server.client().delete(keys.settings_lock, keys.lease)  # as ten seconds of waiting would
-        kills[victim] += 1
     return kills
 
 
 def _halts(process):
     watched = psutil.Process(process.pid)
     until(lambda: process.poll() is not None or watched.status() == psutil.STATUS_STOPPED, 300)
-    assert not process.returncode, process.log.read_text()
     return process.returncode is None
 
 

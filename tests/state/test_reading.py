@@ -37,6 +37,7 @@ def lone(own_redis):
         yield Store.open_or_create(connection)
 
 
+@pytest.mark.redis_only
 def test_the_manuals_commands_read_the_graph_as_a_user_who_can_read_nothing_else(lone, own_redis):
     sample = Sample(with_photos=False)
     *uploads, fifth = parse_rows([*sample.uploads, sample.fifth_upload])

@@ -38,6 +38,7 @@ def test_another_format_is_refused(store):
         Store.open(store.connection, store.prefix)
 
 
+@pytest.mark.redis_only
 def test_an_evicting_redis_is_refused_and_a_dead_one_is_an_outage(own_redis):
     Connection(own_redis.url).call("config_set", "maxmemory-policy", "allkeys-lru")
     with pytest.raises(PlacegraphError, match="noeviction"):

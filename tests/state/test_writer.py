@@ -125,6 +125,7 @@ def test_offsets_never_cover_an_earlier_step_that_was_lost(lone, own_redis, monk
     assert (offsets(lone), len(live_records(lone))) == ([6], 6)
 
 
+@pytest.mark.redis_only
 def test_a_full_redis_is_an_outage_and_takes_nothing(lone):
     writer, batch = Writer(lone), Batch([upload("ana", 1)])
     lone.connection.call("config_set", "maxmemory", 1)
