@@ -3,10 +3,11 @@
 The published graph is not touched, and readers are served throughout.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ..concepts.events import FILE_PARTITION, Basis
 from .client import as_dict
@@ -40,26 +41,38 @@ def migrate(
             Store.open(connection, prefix)
         except NeedsMigration:
             old = msgspec.json.decode(connection.call("get", keys.settings), type=Settings)
-            new = replace(old, format=FORMAT, is_migrating=True)
-            # Workers of format 1 stop when they see this.
-            connection.call("set", keys.settings, msgspec.json.encode(new))
-            store = Store(connection, prefix, new)
-            ingested = sum(_migrate_shard(connection, shard, progress) for shard in store.shards)
-            store.facts.add([Ingested(_EARLIER_RUNS, ingested)])
-            done = msgspec.json.encode(replace(new, is_migrating=False))
-            connection.call("set", keys.settings, done)
+            new = replace(old, format=FORMAT, is_migrating=False)
+            _migrate_store(Store(connection, prefix, new), progress)
     store = Store.open(connection, prefix)
     store.adopt_choices()
     return store
 
 
+def _migrate_store(store: Store, progress: Callable[[int], None]) -> None:
+    """Redis can restart or fail over between two calls, and lose the last ones unnoticed.
+
+    So the shards are gone over again until there is nothing to do, and that counts only if the
+    mark from before that round is still there.
+    """
+    connection, settings = store.connection, store.keys.settings
+    for again in itertools.count():
+        under_way = asdict(store.settings) | {"is_migrating": True, "round": new_token()}
+        mark = msgspec.json.encode(under_way)
+        connection.call("set", settings, mark)  # workers of format 1 stop when they see this
+        users = sum(_migrate_shard(connection, shard, progress) for shard in store.shards)
+        if again and not users and connection.call("get", settings) == mark:
+            store.facts.add([Ingested(_EARLIER_RUNS, sum(map(_finish_shard, store.shards)))])
+            if connection.run("swap", [settings], mark, msgspec.json.encode(store.settings)):
+                return
+
+
 def _migrate_shard(connection: Connection, shard: Shard, progress: Callable[[int], None]) -> int:
-    """Returns how many of its photos came from files."""
-    call, keys = connection.call, shard.keys
+    """Returns how many users were still to do."""
+    call, keys, done = connection.call, shard.keys, 0
     base = keys.meta.removesuffix("meta")
     call("set", base + "hold", "format 2")  # for good: no writer of format 1 gets past it
     call("zunionstore", keys.users, {keys.users: 0, base + "users": 0})
-    call("unlink", base + "users", base + "log")
+    call("unlink", base + "log")
     _migrate_attachments(connection, shard, base)
     for family in (base + "tag:", base + "pairs:"):  # first, so that memory never has to hold both
         old = [family + tag for tag in connection.scan(family)]
@@ -67,11 +80,20 @@ def _migrate_shard(connection: Connection, shard: Shard, progress: Callable[[int
             call("unlink", *old[start : start + FIELDS_A_READ])
     while users := _migrate_next_users(shard, base + "retries"):
         progress(users)
+        done += users
+    return done
+
+
+def _finish_shard(shard: Shard) -> int:
+    """Returns how many of its photos came from files."""
+    call, keys = shard.connection.call, shard.keys
+    base = keys.meta.removesuffix("meta")
     ingested, sequence = (int(n or 0) for n in call("hmget", keys.meta, _FROM_FILES, "sequence"))
     call("hset", keys.meta, Lane.RETRY.count_field, call("zcard", keys.images_later))
-    call("unlink", base + "retries")
     call("hset", keys.ingested, _EARLIER_RUNS, ingested)
     call("hset", keys.meta, "erased", sequence)  # format 1 left its erasures on the disk
+    call("hdel", keys.meta, "shelves")
+    call("unlink", base + "users", base + "retries")
     return ingested
 
 
@@ -82,7 +104,6 @@ def _migrate_attachments(connection: Connection, shard: Shard, base: str) -> Non
             call("hset", keys.attachments, kind, state)
             if call("exists", base + kind):
                 call("rename", base + kind, keys.attached_prefix + kind)
-        call("hdel", keys.meta, "shelves")
 
 
 def _migrate_next_users(shard: Shard, retries: str) -> int:
