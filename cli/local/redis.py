@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 import redis
 from redis.backoff import NoBackoff
@@ -50,6 +51,20 @@ class RedisServer(Server):
                 return not client.info("persistence")["loading"]
         except (redis.ConnectionError, redis.TimeoutError):
             return False
+
+    def wait_until_ready(self) -> Self:
+        """If a power cut tore its log, Redis skips the half-written script, but leaves it there.
+
+        The start after this one would apply that half. So such a log is made anew.
+        """
+        super().wait_until_ready()
+        if b"Truncating the AOF" in self.log.read_bytes():
+            with suppress(redis.RedisError), self.client() as client:  # its users report an outage
+                if not client.info("persistence")["aof_rewrites"]:
+                    client.bgrewriteaof()
+                while client.info("persistence")["aof_rewrite_in_progress"]:
+                    time.sleep(0.02)
+        return self
 
     def has_unsaved_writes(self) -> bool:
         """Redis answers a write before it finds that the disk will not take it."""

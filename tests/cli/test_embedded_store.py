@@ -16,7 +16,7 @@ import redis
 
 from placegraph.cli.local.redis import RedisServer
 from placegraph.cli.sample import Sample
-from support import commands
+from support import commands, faults
 from support.commands import Commands
 from support.events import row
 from support.waiting import until
@@ -128,3 +128,13 @@ def test_the_embedded_redis_has_a_memory_limit_that_can_be_changed(tmp_path):
         cli.run("ingest", "-", "--redis-maxmemory", "300 MB", stdin=json.dumps(row(1)))
         assert client.info("memory")["maxmemory"] == 300 << 20
         assert "500mb or 8gb" in cli.run("status", "--redis-maxmemory", "8", code=2).stderr
+
+
+def test_half_a_script_in_a_torn_log_does_not_come_back_at_a_later_start(tmp_path):
+    script = "redis.call('RPUSH', 'pushed', ARGV[1]) redis.call('SET', 'last', ('x'):rep(100))"
+    with RedisServer(tmp_path) as server:
+        server.wait_until_ready().client().eval(script, 0, "torn")
+        faults.restart_with_log_cut_at(server, faults.log_size(server) - 50)
+        server.client().eval(script, 0, "whole")
+        server.restart()
+        assert server.client().lrange("pushed", 0, -1) == [b"whole"]

@@ -31,7 +31,7 @@ def assert_whole(cli, before):
     assert concepts.keys() == before["concepts"].keys()
     for tag, old in before["concepts"].items():
         new = {field: concepts[tag][field] for field in old}
-        assert new | {"places": bool(new["places"])} == old | {"places": bool(old["places"])}
+        assert new | {"places": bool(new["places"])} == old | {"places": bool(old["places"])}, tag
     assert cli.json("status")["settled"]
     assert cli.json("verify")["ok"]
     assert cli.json("block") == ["paris"]
