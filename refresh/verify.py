@@ -9,6 +9,7 @@ from contextlib import nullcontext, suppress
 from msgspec import Struct
 
 from ..concepts.bulk.graph import BulkGraph
+from ..concepts.errors import PlacegraphError
 from ..state.graph.high_water import require_whole
 from ..state.graph.published import read_version
 from ..state.graph.standing import is_current
@@ -30,6 +31,7 @@ from .verifying.tags import TagCheck
 
 SECONDS_FOR_QUIET = 3.0
 """How long to hope that a flowing stream pauses, so that everything can be compared."""
+_MOST_STARTS = 20
 
 
 class Report(Struct, frozen=True):
@@ -59,12 +61,16 @@ def verify(store: Store, repair: bool = False) -> Report:
 
 def _check(store: Store, repair: bool) -> tuple[Report, list[Repairs]]:
     """It starts again if a re-cut was half done, or Redis lost writes meanwhile."""
-    while True:
+    for _ in range(_MOST_STARTS):
         _wait_for_an_exact_version(store)
         require_whole(store)
         with suppress(Diverged):
             if checked := _check_one_moment(store, repair):
                 return checked
+    raise PlacegraphError(
+        f"`verify` lost track of the store's writes {_MOST_STARTS} times: Redis keeps losing "
+        "some, or a repair is running, or this machine is overloaded. Run it again later."
+    )
 
 
 def _wait_for_an_exact_version(store: Store) -> None:

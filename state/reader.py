@@ -62,7 +62,7 @@ class GraphReader:
             fields = self._client.hgetall(self._keys.graph)
         version = fields.pop(VERSION_FIELD.encode(), None)
         fields.pop(CURRENT_FIELD.encode(), None)
-        concepts = {tag.decode(): decoded(text, Concept) for tag, text in sorted(fields.items())}
+        concepts = {tag.decode(): decoded(fields.pop(tag), Concept) for tag in sorted(fields)}
         return Snapshot(msgspec.json.decode(version, type=Version), concepts) if version else None
 
     def version(self) -> Version | None:

@@ -297,6 +297,27 @@ GUARDS = [
         "test_a_shard_emptied_while_the_ledger",
     ),
     Guard(
+        "verify takes a later photo for one of the moment",
+        "refresh/verifying/photos.py",
+        "_undone(live, changes) if changes else live",
+        "live",
+        "test_damage_is_found_exactly",
+    ),
+    Guard(
+        "verify takes a later count for one of the moment",
+        "refresh/verifying/tags.py",
+        "head.sequence <= read_at[row]",
+        "read_at[row] < 0",
+        "test_damage_is_found_exactly",
+    ),
+    Guard(
+        "verify undoes pairs that it never read",
+        "refresh/verifying/pairs.py",
+        "head.sequence <= read_at[page_of(pairs.first)]",
+        "slice(None)",
+        "test_damage_is_found_exactly",
+    ),
+    Guard(
         "an expired photo gets in behind the sweep",
         "state/lua/write.lua",
         "plan.expected_horizon and plan.expected_horizon ~= horizon",

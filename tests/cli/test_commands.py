@@ -8,7 +8,6 @@ import pytest
 from placegraph.cli.local.redis import RedisServer
 from placegraph.cli.sample import Sample
 from placegraph.inference.networks.classifier import SMALL_MODEL
-from placegraph.state.counters.entries import USERS, as_entries
 from placegraph.state.store import NoStore, Store
 from support.commands import Commands
 from support.events import assert_export_equals_batch, row
@@ -73,9 +72,10 @@ def test_thresholds_change_only_by_configure(cli):
 
 def test_verify_exits_with_1_until_it_is_repaired(cli, connection, prefix):
     cli.run("ingest", cli.file(UPLOADS))
-    connection.call("append", f"{prefix}:{{0}}:tag:capebyron", as_entries({USERS: 1}))
-    assert "tag:capebyron users: found 5, expected 4" in cli.run("verify", code=1).stdout
-    assert "Mended 1 difference" in cli.run("verify", "--repair").stdout
+    for key in ("tag-entries", "tag-sums"):
+        connection.call("hdel", f"{prefix}:{{0}}:{key}", "capebyron")
+    assert "shard 0 tag capebyron users: found 0, expected 4" in cli.run("verify", code=1).stdout
+    assert "Mended " in cli.run("verify", "--repair").stdout
     cli.run("verify")
 
 

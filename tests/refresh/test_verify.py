@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from placegraph.concepts.bulk import chunks
+from placegraph.concepts.errors import PlacegraphError
 from placegraph.concepts.events import Image
 from placegraph.refresh import verify as verifying
 from placegraph.refresh.loop import RefreshLoop, settle
@@ -230,3 +231,31 @@ def test_all_differences_are_counted_and_mended_though_few_are_named(connection,
     report = verify(store, repair=True)
     assert (len(report.differences), report.difference_count) == (MOST_NAMED, 200 * 3)
     assert verify(store).differences == []
+
+
+def test_it_starts_again_when_the_log_breaks_but_not_for_ever(store, monkeypatch):
+    write(store, *EVENTS)
+    breaks, read_photos = [1], verifying.read_photos
+
+    def after_an_unlogged_write(*arguments):
+        if breaks and breaks.pop():
+            store.shards[0].write(Plan(token=new_token(), is_repair=True))
+        return read_photos(*arguments)
+
+    monkeypatch.setattr(verifying, "read_photos", after_an_unlogged_write)
+    assert (verify(store).differences, breaks) == ([], [])
+    monkeypatch.setattr(verifying, "_MOST_STARTS", 2)
+    breaks += [1, 1]
+    with pytest.raises(PlacegraphError, match="lost track of the store's writes 2 times"):
+        verify(store)
+    assert not store.connection.call("exists", store.shards[0].keys.followers)
+
+
+def test_an_image_that_fell_out_of_the_queue_is_put_back(store):
+    write(store, upload("ana", 1, image=Image("x.jpg")))
+    due = store.shard_of(user_key("ana")).keys.images_due
+    ((member, _),) = store.connection.call("zpopmin", due)
+    assert verify(store, repair=True).differences == [
+        Difference(due, member.decode(), None, "queued")
+    ]
+    assert store.connection.call("zrange", due, 0, -1) == [member]
