@@ -30,7 +30,7 @@ class Counts(Struct, frozen=True):
     categories: Mapping[int, int]
 
 
-class Place(Struct, frozen=True):
+class Place(Struct, frozen=True, gc=False):
     """A bivariate normal: its mean in degrees, and its covariance along (east, north)."""
 
     lat: float
@@ -39,14 +39,14 @@ class Place(Struct, frozen=True):
     users: int
 
 
-class Related(Struct, frozen=True):
+class Related(Struct, frozen=True, gc=False):
     """Another concept, and the users who put the two on one photo."""
 
     tag: str
     users: int
 
 
-class Concept(Struct, frozen=True):
+class Concept(Struct, frozen=True, gc=False):
     users: int
     photos: int
     area_users: tuple[int, ...]

@@ -80,7 +80,7 @@ def pieces(sizes: Ints, most: int) -> Iterator[slice]:
     return (slice(*pair) for pair in pairwise(bounds))
 
 
-def finished(work: Generator[None, None, T]) -> T:
+def finished(work: Generator[object, None, T]) -> T:
     """The result of work that pauses."""
     while True:
         try:

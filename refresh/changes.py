@@ -1,6 +1,8 @@
 """What differs between two versions, and why: the entries of the change feed."""
 
 from collections.abc import Mapping
+from itertools import compress
+from operator import is_not
 
 from ..concepts.graph import Concept, requirements
 from ..concepts.time.bursts import Burst
@@ -16,16 +18,21 @@ def find_changes(
     settings: Settings,
 ) -> list[Change]:
     changes = []
-    for tag, concept in after.items():
+    for tag, concept in compress(
+        after.items(), map(is_not, map(before.get, after), after.values())
+    ):
         if tag not in before:
             kinds = (kind for kind in ("geospatial", "visual") if getattr(concept, kind))
             changes.append(Change(tag, "added", " and ".join(kinds)))
-        elif (old := before[tag]) is not concept and old != concept:
+        elif (old := before[tag]) != concept:
             fields = (
                 f for f in Concept.__struct_fields__ if getattr(old, f, None) != getattr(concept, f)
             )
             changes.append(Change(tag, "changed", ", ".join(fields)))
-    for tag, counts in mirror.counts([tag for tag in before if tag not in after]):
+    retired = len(before) - len(after) + sum(change.tag not in before for change in changes)
+    for tag, counts in mirror.counts(
+        [tag for tag in before if tag not in after] if retired else []
+    ):
         missed = (
             next((need.measure for need in needs if not need.met), None)
             for needs in requirements(counts, settings.method).values()

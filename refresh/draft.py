@@ -1,6 +1,6 @@
 """The next version of the graph, kept up to date one changed tag at a time."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from ..concepts.graph import Concept
 from ..concepts.method import Method
 from ..concepts.recognition.model import Model
 from ..concepts.steps.links import Links
-from ..concepts.steps.places import find_places
+from ..concepts.steps.places import find_places, fit_places
 from ..concepts.time.bursts import Burst
 from .bursts import Bursts
 from .meanings import Meanings
@@ -18,6 +18,7 @@ from .mirror import Mirror
 from .recognition import Recognition
 
 _PLACE_OVERHEAD = 1500  # fitting the smallest concept takes as long as this many more positions
+_STEPS_A_POSITION = 5  # about how often a fit goes through each
 
 
 class Budget(NamedTuple):
@@ -31,8 +32,7 @@ class Budget(NamedTuple):
 
 
 class Draft:
-    def __init__(self, mirror: Mirror, method: Method, progress: Callable[[], None]) -> None:
-        """The mirror passes on the progress of this work too."""
+    def __init__(self, mirror: Mirror, method: Method) -> None:
         self._mirror, self._news = mirror, mirror.news
         self._method = method
         self._progress = progress = mirror.progress
@@ -45,10 +45,11 @@ class Draft:
         self._meanings_learnt_from = self._rows = 0
         self._trailing: dict[str, None] = {}
         """Concepts whose places are out of date, the longest waiting first."""
+        self._fitting: tuple[str, Iterator[int]] | None = None
 
     @property
     def places_trail(self) -> bool:
-        return bool(self._trailing)
+        return bool(self._trailing or self._fitting)
 
     @property
     def meanings_trail(self) -> bool:
@@ -68,7 +69,7 @@ class Draft:
         is_unchanged = not (
             self._rows != len(self._mirror.sightings)
             or self._news.changed
-            or self._trailing
+            or self.places_trail
             or self._meanings.passes.trail
         )
         self._rows = len(self._mirror.sightings)
@@ -78,9 +79,7 @@ class Draft:
         for tag in changed & self._concepts.keys():
             linked = self._links.linked(tag, self._concepts[tag])
             self._concepts[tag] = replace(linked, **self._meanings.by_tag[tag])
-        positions = budget.positions
-        while self._trailing and positions > 0:
-            positions -= self._fit_places(next(iter(self._trailing)))
+        self._refit(budget.positions)
         if not is_unchanged:
             self._recognition.note_changes(judged)
         self._learn(budget.learning_seconds)
@@ -91,7 +90,7 @@ class Draft:
         """It is not worth beginning again until the meanings have, or nothing else trails."""
         meanings, passes = self._meanings.passes, self._recognition.passes
         is_ripe = meanings.finished > self._meanings_learnt_from or not (
-            meanings.trail or self._trailing
+            meanings.trail or self.places_trail
         )
         finished = passes.finished
         passes.work(seconds, may_begin=is_ripe or self.model is None)
@@ -121,7 +120,7 @@ class Draft:
             if concept:
                 self._keep(tag, concept)
             elif self._concepts.pop(tag, None):
-                self._trailing.pop(tag, None)
+                self._forget_places(tag)
                 self._links.set_concept(tag, None)
                 self._meanings.withdraw(tag)
         self._news.changed.clear()
@@ -131,19 +130,38 @@ class Draft:
     def _keep(self, tag: str, concept: Concept) -> None:
         before, self._concepts[tag] = self._concepts.get(tag), concept
         if not concept.geospatial:
-            self._trailing.pop(tag, None)
+            self._forget_places(tag)
         elif before and before.geospatial:
             self._concepts[tag] = replace(concept, places=before.places)
             if tag in self._news.moved:
                 self._trailing[tag] = None
         else:
-            self._fit_places(tag)
+            self._progress()
+            places = find_places(self._mirror.sightings.rows(tag), self._method)
+            self._concepts[tag] = replace(concept, places=places)
         self._links.set_concept(tag, concept)
         self._meanings.note_change(tag)
 
-    def _fit_places(self, tag: str) -> int:
+    def _refit(self, positions: int) -> None:
+        """A large concept takes several rounds, and waits again if it has moved meanwhile."""
+        steps = _STEPS_A_POSITION * positions
+        while steps > 0 and self.places_trail:
+            if self._fitting is None:
+                tag = next(iter(self._trailing))
+                del self._trailing[tag]
+                self._fitting = tag, self._fit_places(tag)
+            if (done := next(self._fitting[1], None)) is None:
+                self._fitting = None
+            steps -= done or 0
+
+    def _fit_places(self, tag: str) -> Iterator[int]:
         self._progress()
         rows = self._mirror.sightings.rows(tag)
-        self._concepts[tag] = replace(self._concepts[tag], places=find_places(rows, self._method))
+        yield len(rows) + _STEPS_A_POSITION * _PLACE_OVERHEAD
+        places = yield from fit_places(rows, self._method)
+        self._concepts[tag] = replace(self._concepts[tag], places=places)
+
+    def _forget_places(self, tag: str) -> None:
         self._trailing.pop(tag, None)
-        return len(rows) + _PLACE_OVERHEAD
+        if self._fitting and self._fitting[0] == tag:
+            self._fitting = None

@@ -41,6 +41,7 @@ class Meanings:
         self._traffic: Periods = {}
         self._blocked = Blocklist()
         self._stale: set[str] = set()
+        self._unmeant: set[str] = set()
         self._named_by: dict[str, set[str]] = defaultdict(set)
         self._withdrawn: set[str] = set()
         """Since the pass took its copy of the concepts."""
@@ -48,6 +49,8 @@ class Meanings:
 
     def note_change(self, tag: str) -> None:
         self._stale.add(tag)
+        if tag not in self.by_tag:
+            self._unmeant.add(tag)
         self.passes.is_due = True
 
     def block(self, blocked: Blocklist) -> None:
@@ -69,6 +72,7 @@ class Meanings:
         self.by_tag.pop(tag, None)
         self._worded.pop(tag, None)
         self._withdrawn.add(tag)
+        self._unmeant.add(tag)
         self.passes.is_due = True
         self._unname(tag)
 
@@ -77,8 +81,8 @@ class Meanings:
         if (traffic := self._tables.timeline.traffic) != self._traffic:
             self._traffic, self.passes.is_due = traffic, True
         self.passes.work(seconds)
-        concepts = self._concepts
-        for tag in concepts.keys() - self.by_tag.keys():
+        concepts, unmeant, self._unmeant = self._concepts, self._unmeant, set()
+        for tag in (one for one in unmeant if one in concepts and one not in self.by_tag):
             self._progress()
             own = {tag: self._worded[tag]} if tag in self._worded or self._gather(tag) else {}
             steps = interpret(concepts, own, self._traffic, self._method, self._blocked)

@@ -14,7 +14,7 @@ from ..concepts.errors import Outage
 from ..concepts.events import Photo
 from ..concepts.graph import Concept, Counts
 from ..concepts.rows import PhotoRows
-from ..concepts.steps.areas import Cuts
+from ..concepts.steps.areas import Cuts, empty_cuts
 from ..concepts.steps.verdicts import judge_all
 from ..concepts.tables import Tables
 from ..state.connection import outages_handled_by
@@ -150,17 +150,22 @@ class Mirror:
             self.catch_up()
             self.news.end_loading()
         self._flush()
-        tags = list(self.news.changed)
+        for _ in self.pairs.load(self._first_concepts(), self._followers):
+            self.pairs.flush()
+            self._drain()
+        self.catch_up()
+
+    def _first_concepts(self) -> list[str]:
+        """None before the first cuts, since with one area every tag is local."""
+        if self.cuts == empty_cuts(self._store.method.splits):
+            return []
+        tags, concepts = list(self.news.changed), []
         self.news.changed.clear()
-        concepts = []
         for tag, concept in self.verdicts(tags):
             concepts += [tag] if concept else []
             self._drain()
         self.news.changed.update(concepts)
-        for _ in self.pairs.load(concepts, self._followers):
-            self.pairs.flush()
-            self._drain()
-        self.catch_up()
+        return concepts
 
     def _drain(self) -> None:
         """An erasure is not settled while a log holds it."""

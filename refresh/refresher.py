@@ -43,7 +43,7 @@ class Refresher:
         """The last round found the stream quiet, and left work for the next."""
         self._store, self._token = store, lease_token
         self._mirror = Mirror(store, progress, lease_token)
-        self._draft = Draft(self._mirror, self.method, progress)
+        self._draft = Draft(self._mirror, self.method)
         self._drafted: Standing | None = None
         self._is_taking_over = self._is_idle = False
         self._last_write = self._last_noted = self._last_round = -math.inf

@@ -67,6 +67,10 @@ class Lists:
         self._bounds.extend(len(self.items) + lengths.cumsum())
         self.items.extend(items)
 
+    def append(self, items: ArrayLike) -> None:
+        self.items.extend(items)
+        self._bounds.extend([len(self.items)])
+
     def places(self, lists: Ints) -> tuple[Ints, Ints]:
         """Where in `items` those of these lists are, and how many each list has."""
         starts = self._bounds.values[lists]

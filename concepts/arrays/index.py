@@ -4,6 +4,8 @@ Entries lie in sorted runs. A new run is merged with those before it that are no
 to a length that bounds the time of a merge, so a search asks a few dozen runs at most.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..grouping import ranges
@@ -40,6 +42,17 @@ class Index:
     def find(self, keys: Ints) -> Ints:
         """The values under these keys, which are distinct and sorted."""
         return self._entries[ranges(*self._places(keys))] & _VALUE
+
+    def under(self, key: int) -> Ints:
+        """The values of one key. They are sorted if each was greater than those added before."""
+        edges, entries = np.array([key << 32, key << 32 | _VALUE]), self._entries.values
+        parts = [edges[:0]]
+        for start, end in pairwise(self._bounds):
+            low, high = entries[start:end].searchsorted(edges).tolist()
+            if low < high:
+                parts.append(entries[start + low : start + high])
+        values: Ints = np.concatenate(parts) & _VALUE
+        return values
 
     def items(self, keys: Ints) -> tuple[Ints, Ints]:
         """The same, and before them the key of each."""

@@ -28,6 +28,11 @@ class Numbering:
         distinct, which = np.unique(keys, return_inverse=True)
         return self._find(distinct)[which]
 
+    def number(self, key: int) -> int:
+        """The same for one key."""
+        near = self._index.under(int(_buckets(np.array([key]))[0])).tolist()
+        return next((number for number in near if self.keys.values[number] == key), -1)
+
     def add(self, keys: Ints) -> tuple[Ints, Ints]:
         """Their numbers, and for each new number in turn a place in `keys` that has it."""
         distinct, which = np.unique(keys, return_inverse=True)
@@ -66,12 +71,16 @@ class Names:
     def __init__(self, allocate: Allocate) -> None:
         self._numbering = Numbering(allocate)
         self._lines = Lists(np.uint8, allocate)
+        self._last = "", -1
 
     def __len__(self) -> int:
         return len(self._numbering)
 
-    def __getitem__(self, number: int) -> str:
-        return self.of(np.array([number]))[0]
+    def number(self, text: str) -> int:
+        """As `find`. Work on one tag asks for it again and again."""
+        if text != self._last[0] or self._last[1] < 0:
+            self._last = text, self._numbering.number(hash(text))
+        return self._last[1]
 
     def of(self, numbers: Ints) -> list[str]:
         places, _ = self._lines.places(numbers)

@@ -51,7 +51,10 @@ def interpret(
 ) -> Iterator[tuple[str, Meaning] | None]:
     """None for each pause, and at the end each tag with its meaning."""
     order = sorted(worded, key=lambda tag: (-worded[tag][0].users, tag))
-    entries: Entries = {tag: Entry(tag, concepts[tag], *worded[tag]) for tag in order}
+    entries: Entries = {}
+    for tag in order:
+        entries[tag] = Entry(tag, concepts[tag], *worded[tag])
+        yield None
     yield from assign_roles(entries)
     yield from join_aliases(entries)
     yield from assign_kinds(entries)
@@ -70,7 +73,7 @@ def _assign_seasons(entries: Entries, seasons: Seasons) -> Iterator[None]:
         if entry.role != "noise" and not entry.leader:
             periods: Counter[int] = Counter()
             for one in entry.group:  # the greater count, since a user may write several spellings
-                periods |= Counter(one.usage.periods)
+                periods |= Counter(dict(one.usage.periods.items()))
             if season := seasons.of(periods):
                 entry.months, entry.evidence["months"] = season
             yield

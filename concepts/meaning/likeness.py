@@ -5,7 +5,7 @@ Likeness is the cosine of two concepts' categories, each weighted by how few con
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from math import hypot, log
 
@@ -16,19 +16,23 @@ _TAGGED_SHARE = 0.15
 _OF_MIN_SIMILARITY = 0.8
 _OF_THE_BEST, _MOST = 0.8, 2
 _WIDER_BY = 4
+_CACHED_DIRECTIONS = 2000
 _IMAGINED_CONCEPTS = 20
 """They keep a category from counting as common in a small graph."""
 
 
 def assign_representatives(entries: Entries, method: Method) -> Iterator[None]:
     looked = [entry.usage.looks for entry in entries.values() if entry.usage.looks]
-    having = Counter(c for looks in looked for c in islice(looks, method.top_categories))
+    having: Counter[int] = Counter()
+    for looks in looked:
+        having.update(islice(looks, method.top_categories))
+        yield
 
     @cache
     def rarity(category: int) -> float:
         return log((len(looked) + _IMAGINED_CONCEPTS) / (1 + having[category]))
 
-    @cache
+    @lru_cache(maxsize=_CACHED_DIRECTIONS)
     def direction(entry: Entry) -> dict[int, float]:
         weights = {c: share * rarity(c) for c, share in entry.usage.looks.items()}
         length = hypot(*weights.values())

@@ -4,14 +4,16 @@ Each user counts once, however many photos they have. Only a sample of the users
 famous place costs little more than an obscure one. Positions are cells, as they are for places.
 """
 
-import heapq
+from array import array
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
+from sys import intern
 from typing import TypeVar
 
 import numpy as np
 from msgspec import Struct
 
+from ..arrays.small_map import SmallMap
 from ..grouping import unique
 from ..steps.areas import Ints
 from ..steps.cells import middle_cells, user_cells
@@ -27,19 +29,19 @@ LEAST_SPELLERS = 3
 """No spelling is published on fewer users."""
 _ENOUGH_SPELLERS, _SPELLERS_ONE_IN = 20, 10
 
-_COMPANIONS, _CATEGORIES = 80, 30
+_COMPANIONS, _LEAST_TOGETHER, _CATEGORIES = 80, 2, 30
 
 K = TypeVar("K", int, str)
 
 
-class Usage(Struct, frozen=True, eq=False):
+class Usage(Struct, frozen=True, eq=False, gc=False):
     users: int
     asked: int
     """The users in the sample."""
-    companions: dict[str, int]
+    companions: Mapping[str, int]
     """Other tags, with those of the sample who put them on one photo with it. The most first."""
     footprint: Footprint
-    looks: dict[int, float]
+    looks: Mapping[int, float]
     """Its commonest categories, and their shares of all its categories."""
     lookers: int
     """The users of the sample who have a classified photo."""
@@ -69,10 +71,11 @@ def gather(tables: Tables, tag: str) -> Usage | None:
     categories, weights, lookers = tables.looks.categories(asked)
     most = np.argsort(-weights, kind="stable")[:_CATEGORIES]
     theirs = sets[tables.ranks(tables.sets.user[sets]) <= last]
+    others, together = tables.sets.companions([tag], theirs, _COMPANIONS, _LEAST_TOGETHER)
     return summarise(
         users=len(users),
         cells=middle_cells(user_cells(tables.sightings.positions(asked))),
-        companions=tables.sets.companions([tag], theirs, _COMPANIONS),
+        companions=dict(zip(tables.sets.names.of(others), together.tolist(), strict=True)),
         weights=dict(zip(categories[most].tolist(), weights[most].tolist(), strict=True)),
         lookers=lookers,
         spellers=tables.sets.spellers(tag, sets),
@@ -90,15 +93,17 @@ def summarise(
     periods: Periods,
 ) -> Usage:
     """`cells` has a (lat, lon) row for each user of the sample: the middle one of theirs."""
+    others = tuple(map(intern, _most(companions, _COMPANIONS, _LEAST_TOGETHER)))
+    categories = array("h", _most(weights, _CATEGORIES))
     return Usage(
         users=users,
         asked=len(cells),
-        companions={tag: companions[tag] for tag in _most(companions, _COMPANIONS, least=2)},
+        companions=SmallMap(others, map(companions.__getitem__, others)),
         footprint=Footprint(cells),
-        looks={c: weights[c] / (USER_WEIGHT * lookers) for c in _most(weights, _CATEGORIES)},
+        looks=SmallMap(categories, (weights[c] / (USER_WEIGHT * lookers) for c in categories), "d"),
         lookers=lookers,
         spelling=usual_spelling(spellers, users),
-        periods=periods,
+        periods=SmallMap(array("h", periods), periods.values()),
     )
 
 
@@ -110,4 +115,4 @@ def usual_spelling(spellers: Mapping[str, int], users: int) -> tuple[str, int] |
 
 def _most(counts: Mapping[K, int], many: int, least: int = 1) -> list[K]:
     """Ties go to the lesser key."""
-    return [k for _, k in heapq.nsmallest(many, [(-n, k) for k, n in counts.items() if n >= least])]
+    return [k for _, k in sorted([(-n, k) for k, n in counts.items() if n >= least])[:many]]

@@ -1,20 +1,25 @@
-"""From the evidence of every thing to a model that has yet to be calibrated."""
+"""From the evidence of every thing to a model that has yet to be calibrated.
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+Each step pauses after each piece of its work.
+"""
+
+from collections.abc import Generator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # it loads a subpackage at its first use, and most commands need none
-from numpy.typing import NDArray
 
+from ..arrays.columns import Bytes
+from ..arrays.numbering import Names
 from ..graph import Concept
+from ..grouping import firsts
 from ..method import CATEGORY_COUNT
 from ..signatures import DIMENSIONS, as_vectors
 from ..steps.areas import Ints
 from .background import Background
-from .evidence import Evidence
+from .evidence_table import EvidenceTable, in_pieces
 from .features import PRIOR_WEIGHTS
-from .grid import WIDTHS_KM
+from .grid import LEVELS, WIDTHS_KM
 from .model import Array, Model, Sparse
 
 _MOST_A_SQUARE = 150
@@ -23,58 +28,78 @@ _IMAGINED_LOOKERS, _BORROWED_LOOKERS = 4, 3
 _SHRINKAGE = 0.7
 
 
+class Known(NamedTuple):
+    """The things that a model is to have, sorted, and the row of each in a table."""
+
+    tags: list[str]
+    rows: Ints
+    table: EvidenceTable
+
+
 def build(
-    concepts: Mapping[str, Concept], evidence: Mapping[str, Evidence], background: Background
-) -> Model:
-    tags = sorted(evidence)
-    column = {tag: number for number, tag in enumerate(tags)}
-    known = [evidence[tag] for tag in tags]
-    lenders = [
-        [evidence[r] for r in concepts[tag].representatives if r in evidence] for tag in tags
-    ]
-    users = np.array([one.users for one in known], float)
-    is_name = [concepts[tag].role == "name" for tag in tags]
+    concepts: Mapping[str, Concept], known: Known, background: Background, names: Names
+) -> Generator[None, None, Model]:
+    tags, where = known.tags, background.where
+    column, theirs = {tag: n for n, tag in enumerate(tags)}, [concepts[tag] for tag in tags]
+    users, habits, lookers, signers = known.table.numbers(known.rows)
+    loans = [(n, column[r]) for n, c in enumerate(theirs) for r in c.representatives if r in column]
+    yield
     return Model(
         tags,
-        np.array([is_name, np.log(users), [one.habit for one in known]], np.float32),
+        np.array([[c.role == "name" for c in theirs], np.log(users), habits], np.float32),
         (users / max(1, background.users)).astype(np.float32),
-        np.array([sum(1 << month for month in concepts[tag].months) for tag in tags], np.int16),
-        background.where.squares,
-        background.where.users.astype(np.float32),
-        background.where.middles,
-        *_by_square([concepts[tag] for tag in tags], known, background.where.squares),
-        *_by_category(known, lenders),
+        np.array([sum(1 << month for month in c.months) for c in theirs], np.int16),
+        where.squares,
+        where.users.astype(np.float32),
+        where.middles,
+        *(yield from _by_square(theirs, known, where.squares)),
+        *(yield from _by_category(known, _weights(lookers, loans))),
         background.mark,
-        *_directions(known, lenders, background.signatures),
-        _by_companion(concepts, known, column),
+        *(yield from _directions(known, _weights(signers, loans), background.signatures)),
+        (yield from _by_companion(concepts, known, column, names)),
         PRIOR_WEIGHTS,
     )
 
 
-def _joined(parts: Sequence[Array]) -> tuple[Array, Ints]:
-    """End to end, and the number of the part that each came from."""
-    whole = np.concatenate([np.zeros(0, np.int8), *parts])
-    return whole, np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+def _weights(users: Array, loans: list[tuple[int, int]]) -> "scipy.sparse.csr_array":
+    """A row for each thing: what its own looks count for, and those of its representatives."""
+    borrowers, lenders = np.array(loans, np.int64).reshape(-1, 2).T
+    each, borrowed = np.arange(len(users)), _BORROWED_LOOKERS * (users[lenders] > 0)
+    where = np.append(each, borrowers), np.append(each, lenders)
+    weights = scipy.sparse.csr_array((np.append(users, borrowed), where), (len(users),) * 2)
+    weights.eliminate_zeros()
+    return weights
 
 
 def _by_square(
-    concepts: list[Concept], known: list[Evidence], squares: Ints
-) -> tuple[Sparse, Array]:
+    concepts: list[Concept], known: Known, squares: Ints
+) -> Generator[None, None, tuple[Sparse, Array]]:
     """A name is left out of squares far wider than it, so that it is no answer far from itself."""
-    keys, columns = _joined([one.where.squares for one in known])
-    users, _ = _joined([one.where.users for one in known])
-    middles, _ = _joined([one.where.middles for one in known])
-    reach = np.array([_reach_km(concept) for concept in concepts])
-    rows = np.searchsorted(squares, keys)
-    # The evidence of a thing may be older or newer than the background.
-    kept = (np.append(squares, -1)[rows] == keys) & (
-        WIDTHS_KM[keys.astype(np.int64) >> 40] <= reach[columns]
-    )
-    order = np.flatnonzero(kept)[np.lexsort([-users[kept], rows[kept]])]
-    order = order[
-        np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < _MOST_A_SQUARE
-    ]
-    return Sparse.of(len(squares), rows[order], columns[order], users[order]), middles[order]
+    kinds = [("row", "i4"), ("column", "i4"), ("users", "i4"), ("middle", "c8")]
+    levels, ended = [[np.zeros(0, kinds)] for _ in range(LEVELS)], np.append(squares, -1)
+    for piece in in_pieces(len(concepts)):
+        keys, lengths = known.table.take("squares", known.rows[piece])
+        found = np.empty(len(keys), kinds)
+        found["row"] = squares.searchsorted(keys)
+        found["column"] = np.repeat(piece.start + np.arange(len(lengths)), lengths)
+        found["users"] = known.table.take("visitors", known.rows[piece])[0]
+        found["middle"] = known.table.take("middles", known.rows[piece])[0]
+        reach = np.repeat(list(map(_reach_km, concepts[piece])), lengths)
+        # The evidence of a thing may be older or newer than the background.
+        kept = (ended[found["row"]] == keys) & (WIDTHS_KM[keys >> 40] <= reach)
+        for level, parts in enumerate(levels):
+            parts.append(found[kept & (keys >> 40 == level)])
+        yield
+    best = []
+    while levels:
+        found = np.concatenate(levels.pop(0))
+        order = np.argsort((found["row"].astype(np.int64) << 32) - found["users"], kind="stable")
+        rows = found["row"][order]
+        best.append(found[order[np.arange(len(rows)) - rows.searchsorted(rows) < _MOST_A_SQUARE]])
+        yield
+    found = np.concatenate(best)
+    by_square = Sparse.of(len(squares), found["row"], found["column"], found["users"])
+    return by_square, found["middle"].copy()
 
 
 def _reach_km(concept: Concept) -> float:
@@ -86,22 +111,19 @@ def _reach_km(concept: Concept) -> float:
     return float(max(_LEAST_REACH_KM, _REACH_IN_SPREADS * variance**0.5 / 1000))
 
 
-def _by_category(known: list[Evidence], lenders: list[list[Evidence]]) -> tuple[Sparse, Array]:
+def _by_category(
+    known: Known, weights: "scipy.sparse.csr_array"
+) -> Generator[None, None, tuple[Sparse, Array]]:
     """A thing with few photos is taken to look like its representatives, and like anything."""
-    parts = [
-        (number, one, weight)
-        for number, (own, theirs) in enumerate(zip(known, lenders, strict=True))
-        for one, weight in [(own, own.lookers), *((r, _BORROWED_LOOKERS) for r in theirs)]
-        if one.lookers
-    ]
-    categories, part = _joined([one.categories for _, one, _ in parts])
-    shares, _ = _joined([one.category_shares for _, one, _ in parts])
-    owners, weights = (np.array([one[n] for one in parts], np.int64) for n in (0, 2))
-    shape = (CATEGORY_COUNT, len(known))
-    counts = scipy.sparse.csr_array((shares * weights[part], (categories, owners[part])), shape)
+    yield
+    categories, lengths = known.table.take("categories", known.rows)
+    shares, _ = known.table.take("category_shares", known.rows)
+    looks = shares, categories, np.append(0, lengths.cumsum())
+    counts = (weights @ scipy.sparse.csr_array(looks, (len(lengths), CATEGORY_COUNT))).T.tocsr()
+    yield
     usual = counts.sum(axis=1) + 0.1
     usual /= usual.sum()
-    total = np.bincount(owners, weights, len(known)) + _IMAGINED_LOOKERS
+    total = weights.sum(axis=1) + _IMAGINED_LOOKERS
     unlisted = total - counts.sum(axis=0)
     rows = np.repeat(np.arange(CATEGORY_COUNT), np.diff(counts.indptr))
     lifts = np.log1p(counts.data / (unlisted[counts.indices] * usual[rows]))
@@ -110,42 +132,53 @@ def _by_category(known: list[Evidence], lenders: list[list[Evidence]]) -> tuple[
 
 
 def _directions(
-    known: list[Evidence], lenders: list[list[Evidence]], sample: NDArray[np.uint8]
-) -> tuple[Array, Array, Array, Array]:
+    known: Known, weights: "scipy.sparse.csr_array", sample: Bytes
+) -> Generator[None, None, tuple[Array, Array, Array, Array]]:
     """Fisher's discriminant of each thing against all photos, with their covariance shrunk."""
-    signed = np.full(len(known), -1, np.int32)
-    means: list[Array] = []
-    for number, (own, theirs) in enumerate(zip(known, lenders, strict=True)):
-        parts: list[Any] = [(own, own.signers), *((r, _BORROWED_LOOKERS) for r in theirs)]
-        if parts := [(one.signature, weight) for one, weight in parts if one.signers]:
-            signed[number] = len(means)
-            signatures, weights = zip(*parts, strict=True)
-            means.append(
-                np.average(np.array(signatures, np.float32), 0, weights).astype(np.float32)
-            )
-    if not means or len(sample) < 2:
+    signed, (some,) = np.full(len(known.tags), -1, np.int32), np.diff(weights.indptr).nonzero()
+    if not len(some) or len(sample) < 2:
         nothing = np.zeros(0, np.float32)
-        return nothing, np.full(len(known), -1, np.int32), nothing.astype(np.int8), nothing
-    vectors = as_vectors(sample)
+        return nothing, signed, nothing.astype(np.int8), nothing
+    signed[some], vectors = np.arange(len(some)), as_vectors(sample)
     centre = vectors.mean(axis=0)
     covariance = (vectors - centre).T @ (vectors - centre) / len(vectors)
     covariance[np.diag_indices(DIMENSIONS)] += _SHRINKAGE * covariance.diagonal().mean() + 0.01
-    offsets = np.array(means) - centre
-    directions = scipy.linalg.solve(covariance, offsets.T, assume_a="pos").T
-    lengths = np.sqrt(np.maximum((directions * offsets).sum(axis=1), 1e-9))
-    steps = np.maximum(np.abs(directions).max(axis=1), 1e-9) / 127
-    return centre, signed, np.round(directions / steps[:, None]).astype(np.int8), steps / lengths
+    factor = scipy.linalg.cho_factor(covariance)
+    rounded, scales = np.empty((len(some), DIMENSIONS), np.int8), np.empty(len(some), np.float32)
+    for piece in in_pieces(len(some)):
+        yield
+        offsets = _mean_signatures(known, weights[some[piece]]) - centre
+        directions = scipy.linalg.cho_solve(factor, offsets.T).T
+        lengths = np.sqrt(np.maximum((directions * offsets).sum(axis=1), 1e-9))
+        steps = np.maximum(np.abs(directions).max(axis=1), 1e-9) / 127
+        rounded[piece], scales[piece] = np.round(directions / steps[:, None]), steps / lengths
+    return centre, signed, rounded, scales
+
+
+def _mean_signatures(known: Known, weights: "scipy.sparse.csr_array") -> Array:
+    used = np.unique(weights.indices)
+    signatures = known.table.take("signature", known.rows[used])[0].reshape(-1, DIMENSIONS)
+    means: Array = weights[:, used] @ signatures.astype(float) / weights.sum(axis=1)[:, None]
+    return means.astype(np.float32)
 
 
 def _by_companion(
-    concepts: Mapping[str, Concept], known: list[Evidence], column: Mapping[str, int]
-) -> Sparse:
-    shares: dict[tuple[int, int], float] = {}
-    for row, one in enumerate(known):
-        for tag, share in one.companions.items():
-            if (other := tag in concepts and (concepts[tag].same_as or tag)) in column:
-                pair = row, column[str(other)]
-                shares[pair] = max(share, shares.get(pair, 0))
-    pairs = sorted(shares)
-    rows, columns = np.array(pairs, np.int64).reshape(-1, 2).T
-    return Sparse.of(len(known), rows, columns, np.array([shares[pair] for pair in pairs]))
+    concepts: Mapping[str, Concept], known: Known, column: Mapping[str, int], names: Names
+) -> Generator[None, None, Sparse]:
+    """A companion stands for its leader, with the greatest share of any of their spellings."""
+    yield
+    column_of = np.full(len(names) + 1, -1, np.int32)  # the last is for any that has no number
+    leaders = [column.get(concept.same_as or tag, -1) for tag, concept in concepts.items()]
+    column_of[names.find(list(concepts))] = leaders
+    pairs, shares = [np.zeros(0, np.int64)], [np.zeros(0, np.float32)]
+    for piece in in_pieces(len(known.tags)):
+        yield
+        tags, lengths = known.table.take("companions", known.rows[piece])
+        keys = np.repeat(piece.start + np.arange(len(lengths)), lengths) << 32 | column_of[tags]
+        order = np.argsort(keys)[(keys < 0).sum() :]
+        starts = firsts(keys[order])
+        theirs = known.table.take("companion_shares", known.rows[piece])[0][order]
+        pairs.append(keys[order][starts])
+        shares.append(np.maximum.reduceat(theirs, starts))
+    keys = np.concatenate(pairs)
+    return Sparse.of(len(known.tags), keys >> 32, keys & (1 << 32) - 1, np.concatenate(shares))

@@ -70,21 +70,22 @@ def calibrate(
             outcomes[mode].append(is_own[columns])
         yield
     weights = dict(PRIOR_WEIGHTS)
-    for mode, parts in tables.items():
-        main = _fit(np.hstack(parts), np.concatenate(outcomes[mode]), weights[mode][:-3])
+    for mode in list(tables):
+        parts = tables.pop(mode)
+        main = yield from _fit(np.hstack(parts), np.concatenate(outcomes[mode]), weights[mode][:-3])
         answered = zip((main @ table for table in parts), outcomes[mode], strict=True)
         firsts = [
             (*first_features(one.max()), right[one.argmax()]) for one, right in answered if len(one)
         ]
         *table, is_right = np.array(firsts).reshape(-1, 4).T
-        weights[mode] = np.append(main, _fit(np.array(table), is_right > 0, weights[mode][-3:]))
-        yield
+        first = yield from _fit(np.array(table), is_right > 0, weights[mode][-3:])
+        weights[mode] = np.append(main, first)
     return weights
 
 
-def _fit(table: Array, outcomes: Array, prior: Array) -> Array:
+def _fit(table: Array, outcomes: Array, prior: Array) -> Generator[None, None, Array]:
     """Logistic regression by Newton's method, with a normal prior around the given weights."""
-    x, weights = table.astype(np.float64), prior.astype(np.float64)
+    x, weights = np.asarray(table, np.float64), prior.astype(np.float64)
 
     def loss(weights: Array) -> float:
         logits = weights @ x
@@ -92,10 +93,12 @@ def _fit(table: Array, outcomes: Array, prior: Array) -> Array:
         return float(misfit + _PRIOR_STRENGTH / 2 * ((weights - prior) ** 2).sum())
 
     for _ in range(_MOST_STEPS):
+        yield
         p = scipy.special.expit(weights @ x)
         gradient = x @ (p - outcomes) + _PRIOR_STRENGTH * (weights - prior)
         hessian = (x * (p * (1 - p))) @ x.T + _PRIOR_STRENGTH * np.eye(len(prior))
-        step, before = np.linalg.solve(hessian, gradient), loss(weights)
+        step = np.linalg.solve(hessian, gradient)
+        before = loss(weights) if np.abs(step).max() > 0.1 else 0
         while np.abs(step).max() > 0.1 and loss(weights - step) > before:
             step /= 2
         weights -= step

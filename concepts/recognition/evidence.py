@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..globe import Floats
 from ..grouping import sum_by
 from ..meaning.usage import SAMPLE_USERS
 from ..steps.areas import Ints
@@ -29,17 +30,19 @@ _CATEGORIES, _COMPANIONS = 40, 30
 
 
 class Evidence(NamedTuple):
-    users: int
-    habit: float
-    """The mean log of a user's photos of it: a state is on a whole trip's, a deer on one."""
-    where: Counted
-    categories: NDArray[np.int16]
-    category_shares: NDArray[np.float32]
-    lookers: int
-    signature: NDArray[np.float16] | None
-    signers: int
-    companions: dict[str, float]
-    """The share of its users who put each other tag on one photo with it."""
+    numbers: tuple[int, float, int, int]
+    """Its users, its habit, and the users of its categories and of its signature.
+
+    The habit is the mean log of a user's photos of it: a state is on a trip's, a deer on one."""
+    squares: Ints
+    visitors: NDArray[np.int32]
+    middles: NDArray[np.complex64]
+    categories: Ints
+    category_shares: Floats
+    signature: Floats
+    companions: Ints
+    companion_shares: Floats
+    """Of its users, who put each of those other tags on one photo with it."""
 
 
 Both = tuple[Evidence, Evidence]
@@ -59,22 +62,35 @@ def gather(tables: Tables, tags: Sequence[str], mark: bytes) -> Generator[None, 
         sample = np.sort(ranks[ranks >= least])[:SAMPLE_USERS]
         last = sample.max(initial=0)
         theirs = sets[(set_ranks >= least) & (set_ranks <= last)]
-        together = tables.sets.companions(tags, theirs, _COMPANIONS)
-        shares = {tag: n / (len(sample) + 1) for tag, n in together.items() if n >= LEAST_USERS}
-        samples.append((index[(row_ranks >= least) & (row_ranks <= last)], shares))
+        others, together = tables.sets.companions(tags, theirs, _COMPANIONS, LEAST_USERS)
+        asked = index[(row_ranks >= least) & (row_ranks <= last)]
+        samples.append((habits[ranks >= least], asked, others, together / (len(sample) + 1)))
     squares = yield from _squares(tables, index)
     everybody, without_witnesses = (
-        Evidence(
-            int((ranks >= least).sum()),
-            float(np.sort(habits[ranks >= least]).sum() / max(1, (ranks >= least).sum())),
-            where,
-            *_categories(tables, asked),
-            *_signature(tables, asked, mark),
-            shares,
-        )
-        for least, where, (asked, shares) in zip(LEAST_RANKS, squares, samples, strict=True)
+        _evidence(tables, mark, where, *sample)
+        for where, sample in zip(squares, samples, strict=True)
     )
     return everybody, without_witnesses
+
+
+def _evidence(
+    tables: Tables,
+    mark: bytes,
+    where: Counted,
+    habits: Floats,
+    asked: Ints,
+    others: Ints,
+    shares: Floats,
+) -> Evidence:
+    categories, sums, lookers = tables.looks.categories(asked)
+    lookers *= lookers >= LEAST_USERS
+    most = np.argsort(-sums, kind="stable")[: _CATEGORIES if lookers else 0]
+    mean, signers = tables.looks.signature(asked, mark) if mark else (None, 0)
+    if mean is None or signers < LEAST_USERS:
+        mean, signers = np.zeros(0), 0
+    habit = float(np.sort(habits).sum() / max(1, len(habits)))
+    looks = categories[most], sums[most] / (USER_WEIGHT * lookers), mean
+    return Evidence((len(habits), habit, lookers, signers), *where, *looks, others, shares)
 
 
 def _squares(tables: Tables, index: Ints) -> Generator[None, None, list[Counted]]:
@@ -86,20 +102,9 @@ def _squares(tables: Tables, index: Ints) -> Generator[None, None, list[Counted]
         found = visits(cells, range(level, min(level + step, LEVELS)))
         ranks = tables.ranks(found.users)
         parts.append([count(found, ranks >= least, LEAST_USERS) for least in LEAST_RANKS])
+    if len(parts) == 1:
+        return parts[0]
     return [
         Counted(*map(np.concatenate, zip(*levels, strict=True)))
         for levels in zip(*parts, strict=True)
     ]
-
-
-def _categories(tables: Tables, asked: Ints) -> tuple[NDArray[np.int16], NDArray[np.float32], int]:
-    categories, sums, users = tables.looks.categories(asked)
-    users *= users >= LEAST_USERS
-    most = np.argsort(-sums, kind="stable")[: _CATEGORIES if users else 0]
-    shares = sums[most] / (USER_WEIGHT * users)
-    return categories[most].astype(np.int16), shares.astype(np.float32), users
-
-
-def _signature(tables: Tables, asked: Ints, mark: bytes) -> tuple[NDArray[np.float16] | None, int]:
-    mean, users = tables.looks.signature(asked, mark) if mark else (None, 0)
-    return (None, 0) if mean is None or users < LEAST_USERS else (mean.astype(np.float16), users)

@@ -10,34 +10,31 @@ degrees and 56 m at 60. It holds its south and west edges, and the last ones hol
 import numpy as np
 
 from ..events import MICRODEGREES
-from ..grouping import sort_key
+from ..grouping import distinct, firsts
 from .areas import Ints
 
 CELL_MICRODEGREES = 1000
 
-_LAST = (90 * MICRODEGREES - 1, 180 * MICRODEGREES - 1)
+_FIRST = np.array([-90, -180]) * MICRODEGREES
+_LAST = -1 - _FIRST
 
 
 def cell_centre(lat: int, lon: int) -> tuple[int, int]:
     """In microdegrees. Neither coordinate depends on the other, and both keep their order."""
-    lat, lon = _centres(np.array([lat, lon])).tolist()
+    _, lat, lon = user_cells(np.array([[0, lat, lon]]))[0].tolist()
     return lat, lon
 
 
 def user_cells(rows: Ints) -> Ints:
     """(user, lat, lon) rows, shape (n, 3), as the distinct (user, cell's centre) rows, sorted."""
-    snapped = np.column_stack([rows[:, 0], _centres(rows[:, 1:])])
-    _, firsts = np.unique(sort_key(list(snapped.T)), return_index=True)
-    return snapped[firsts]
+    cells = (np.minimum(rows[:, 1:], _LAST) - _FIRST) // CELL_MICRODEGREES
+    found = np.array(distinct([rows[:, 0], cells[:, 0], cells[:, 1]])).T
+    found[:, 1:] = found[:, 1:] * CELL_MICRODEGREES + (_FIRST + CELL_MICRODEGREES // 2)
+    return found
 
 
 def middle_cells(rows: Ints) -> Ints:
     """A (lat, lon) row for each user: the middle one of their rows from `user_cells`."""
-    _, first, counts = np.unique(rows[:, 0], return_index=True, return_counts=True)
-    middles: Ints = rows[first + counts // 2, 1:]
+    starts = firsts(rows[:, 0])
+    middles: Ints = rows[(starts + np.concatenate([starts[1:], [len(rows)]])) // 2, 1:]
     return middles
-
-
-def _centres(positions: Ints) -> Ints:
-    cells: Ints = np.minimum(positions, _LAST) // CELL_MICRODEGREES
-    return cells * CELL_MICRODEGREES + CELL_MICRODEGREES // 2

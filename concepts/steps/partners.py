@@ -103,7 +103,7 @@ class Partners:
         return most_related(dict(zip(tags, users[kept].tolist(), strict=True)))
 
     def _of(self, slot: int) -> tuple[Ints, Ints]:
-        pairs = self._listed.find(np.array([slot]))
+        pairs = self._listed.under(slot)
         keys, users = self._pairs.keys.values[pairs], self._users.values[pairs]
         others = (keys >> 32) + (keys & _LOW) - slot
         kept = (users >= self._least) & self._is_concept.values[others]

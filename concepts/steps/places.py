@@ -7,6 +7,8 @@ the photos nor on how the users are numbered.
 """
 
 import math
+from collections.abc import Generator
+from itertools import pairwise
 
 import numpy as np
 import scipy  # it loads a subpackage at its first use, and most commands need none
@@ -14,7 +16,7 @@ import scipy  # it loads a subpackage at its first use, and most commands need n
 from ..events import MICRODEGREES
 from ..globe import Floats, offsets_from, positions_at, to_degrees, to_points
 from ..graph import Place
-from ..grouping import sort_key
+from ..grouping import distinct, finished, firsts, sort_key, tally
 from ..method import Method
 from .areas import Ints
 from .cells import middle_cells, user_cells
@@ -24,24 +26,37 @@ BANDWIDTH_SCALE = 2.0
 MAX_BANDWIDTH_M = 1_000_000.0
 FLOOR_IN_BANDWIDTHS = 0.25
 
-_MAX_STEPS = 50
+_MAX_STEPS, _CUBES_AT_ONCE = 50, 10_000
+_FIT_POSITIONS = 300  # fitting the smallest place takes as long as going through so many
 
 
 def find_places(rows: Ints, method: Method, bandwidth: float | None = None) -> tuple[Place, ...]:
     """Fit places to (user, lat, lon) rows, shape (n, 3). The most used comes first."""
+    return finished(fit_places(rows, method, bandwidth))
+
+
+def fit_places(
+    rows: Ints, method: Method, bandwidth: float | None = None
+) -> Generator[int, None, tuple[Place, ...]]:
+    """The same, with pauses. At each it says how many positions it has just gone through."""
     if len(rows) == 0:
         return ()
     rows = user_cells(rows)
+    yield len(rows)
     users, points, weights = _weigh(rows)
     bandwidth = bandwidth or choose_bandwidth(rows, method)
+    yield len(rows)
     floor = max(method.min_place_metres, FLOOR_IN_BANDWIDTHS * bandwidth)
-    labels = _mean_shift(points, weights, bandwidth)
+    labels = yield from _mean_shift(points, weights, bandwidth)
     order = np.argsort(labels, kind="stable")
+    bounds = [*firsts(labels[order]).tolist(), len(order)]
+    _, visitors = tally(distinct([labels, users])[0])
     places = []
-    for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
-        visitors = len(set(users[members].tolist()))
-        if visitors >= method.min_place_users:
-            places.append(_fit(points[members], weights[members], visitors, floor))
+    for (start, stop), count in zip(pairwise(bounds), visitors.tolist(), strict=True):
+        if count >= method.min_place_users:
+            members = order[start:stop]
+            places.append(_fit(points[members], weights[members], count, floor))
+            yield _FIT_POSITIONS + len(members)
     return tuple(sorted(places, key=lambda place: (-place.users, place.lat, place.lon)))
 
 
@@ -73,13 +88,14 @@ def choose_bandwidth(rows: Ints, method: Method) -> float:
 
 
 def _weigh(rows: Ints) -> tuple[Ints, Floats, Floats]:
-    _, users, positions = np.unique(rows[:, 0], return_inverse=True, return_counts=True)
+    _, positions = tally(rows[:, 0])
+    users = np.arange(len(positions)).repeat(positions)
     weights = 1.0 / positions[users]
     order = np.argsort(sort_key([rows[:, 1], rows[:, 2], -positions[users]]))
     return users[order], to_points(*(rows[order, 1:].T / MICRODEGREES)), weights[order]
 
 
-def _mean_shift(points: Floats, weights: Floats, bandwidth: float) -> Ints:
+def _mean_shift(points: Floats, weights: Floats, bandwidth: float) -> Generator[int, None, Ints]:
     """Label each point with its mode, under a flat kernel.
 
     The points are first merged in cubes half a bandwidth wide. A step then costs a few dozen
@@ -90,35 +106,40 @@ def _mean_shift(points: Floats, weights: Floats, bandwidth: float) -> Ints:
     cubes, cube_weights = _centroids(cube_of, points, weights)
     tree = scipy.spatial.KDTree(cubes)
     modes, density = cubes.copy(), cube_weights.copy()
-    moving = np.arange(len(cubes))
-    for _ in range(_MAX_STEPS):
-        # The mean of points within a bandwidth has one of them within a bandwidth: none is alone.
-        near = scipy.spatial.KDTree(modes[moving]).sparse_distance_matrix(
-            tree, bandwidth, output_type="ndarray"
-        )
-        means, density[moving] = _centroids(near["i"], cubes[near["j"]], cube_weights[near["j"]])
-        moved = np.linalg.norm(means - modes[moving], axis=1) > bandwidth / 100
-        modes[moving] = means
-        moving = moving[moved]
-        if len(moving) == 0:
-            break
-    return _merge_modes(modes, density, bandwidth)[cube_of]
+    for start in range(0, len(cubes), _CUBES_AT_ONCE):
+        moving = np.arange(start, min(start + _CUBES_AT_ONCE, len(cubes)))
+        for _ in range(_MAX_STEPS):
+            # The mean of points within a bandwidth has one of them within a bandwidth.
+            near = scipy.spatial.KDTree(modes[moving]).sparse_distance_matrix(
+                tree, bandwidth, output_type="ndarray"
+            )
+            means, density[moving] = _centroids(
+                near["i"], cubes[near["j"]], cube_weights[near["j"]]
+            )
+            moved = np.linalg.norm(means - modes[moving], axis=1) > bandwidth / 100
+            modes[moving] = means
+            moving = moving[moved]
+            yield len(near) // 4
+            if len(moving) == 0:
+                break
+    return (yield from _merge_modes(modes, density, bandwidth))[cube_of]
 
 
 def _centroids(groups: Ints, points: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    totals = np.bincount(groups, weights).astype(np.float64)
-    sums = np.stack([np.bincount(groups, weights * axis) for axis in points.T], axis=-1)
-    return sums / totals[:, None], totals
+    totals = np.bincount(groups, weights).astype(np.float64, copy=False)
+    sums = np.array([np.bincount(groups, weights * axis) for axis in points.T])
+    return (sums / totals).T, totals
 
 
-def _merge_modes(modes: Floats, density: Floats, bandwidth: float) -> Ints:
+def _merge_modes(modes: Floats, density: Floats, bandwidth: float) -> Generator[int, None, Ints]:
     """From the densest down, each mode takes in the unclaimed ones within a bandwidth."""
     tree = scipy.spatial.KDTree(modes)
     labels = np.full(len(modes), -1)
-    for mode in np.argsort(-density, kind="stable"):
+    for mode in np.argsort(-density, kind="stable").tolist():
         if labels[mode] < 0:
             near = np.array(tree.query_ball_point(modes[mode], bandwidth))
             labels[near[labels[near] < 0]] = mode
+            yield _FIT_POSITIONS // 4
     return labels
 
 

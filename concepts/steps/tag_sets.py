@@ -5,7 +5,6 @@ Whatever counts users and not positions is answered here, without looking at a p
 
 from collections.abc import Sequence
 from itertools import chain
-from sys import intern
 
 import numpy as np
 
@@ -75,7 +74,8 @@ class TagSets:
 
     def with_any(self, tags: Sequence[str]) -> Ints:
         """Sorted, and with those that no photo has any longer."""
-        return unique(self._by_tag.find(unique(self.names.find(tags))))
+        parts = [self._by_tag.under(self.names.number(tag)) for tag in tags]
+        return parts[0] if len(parts) == 1 else unique(np.concatenate(parts))
 
     def with_each(self, tags: Ints) -> tuple[Ints, Ints]:
         """Columns of tag and live set. `tags` are distinct and sorted."""
@@ -90,17 +90,20 @@ class TagSets:
     def live(self, sets: Ints) -> Ints:
         return sets[self.photos.values[sets] > 0]
 
-    def companions(self, tags: Sequence[str], sets: Ints, most: int) -> dict[str, int]:
+    def companions(
+        self, tags: Sequence[str], sets: Ints, most: int, least: int
+    ) -> tuple[Ints, Ints]:
         """The other tags that the most users have in these sets, and how many do.
 
-        Each has two such users or more. It may hold more than `most`, where they tie.
+        Each has the least such users or more. There may be more than `most`, where they tie.
         """
         sets = self.live(sets)
         others, lengths = self.tags.take(sets)
-        others, users = tally(distinct([others, np.repeat(self.user[sets], lengths)])[0])
-        kept = users >= max(2, np.sort(users)[-most - len(tags) :].min(initial=2**62))
-        found = zip(self.names.of(others[kept]), users[kept].tolist(), strict=True)
-        return {intern(other): count for other, count in found if other not in tags}
+        others, users = tally(distinct([others, self.user[sets].repeat(lengths)])[0])
+        kept = users >= max(least, np.sort(users)[-most - len(tags) :].min(initial=2**62))
+        for tag in tags:
+            kept &= others != self.names.number(tag)
+        return others[kept], users[kept]
 
     def spellers(self, tag: str, sets: Ints) -> dict[str, int]:
         """The users who typed it in each way, in these sets, which all have it."""
@@ -108,6 +111,6 @@ class TagSets:
             return {}
         sets = self.live(sets)
         places, _ = self.tags.places(sets)
-        typed = self._typed[places[self.tags.items.values[places] == self.names.find([tag])[0]]]
+        typed = self._typed[places[self.tags.items.values[places] == self.names.number(tag)]]
         texts, users = tally(distinct([typed[typed > 0], self.user[sets[typed > 0]]])[0])
         return dict(zip(self._texts.of(texts), users.tolist(), strict=True))

@@ -15,7 +15,7 @@ _PARTS = re.compile(r"(?:20\d\d)?(.{3,}?)(?:(?<=.{4})s)?(?:20\d\d)?")
 
 
 def stem_of(tag: str) -> str:
-    parts = _PARTS.fullmatch(fold(tag))
+    parts = _PARTS.fullmatch(tag if tag.isascii() else fold(tag))
     return parts[1] if parts else tag
 
 

@@ -67,7 +67,7 @@ class Timeline:
     def peaks(self, square: int, days: range, anchors: range) -> Iterator[list[Peak]]:
         """Those of the square's photos of these days. Each piece of work gives some, or none."""
         table = self._sightings
-        index = self._by_square.find(np.array([square]))
+        index = self._by_square.under(square)
         index = index[(days.start <= table.day[index]) & (table.day[index] < days.stop)]
         if len(index) < LEAST_USERS:
             return

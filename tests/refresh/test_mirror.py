@@ -54,6 +54,7 @@ def writing_between(pages, traffic, every):
 
 
 def test_writes_during_the_load_count_once(traffic, monkeypatch):
+    Mirror(traffic.store).recut()
     scan_rows, scan_pairs = Shard.scan_rows, pairs.scan_pairs
     monkeypatch.setattr(mirroring, "_DRAIN_SECONDS", 0)
     monkeypatch.setattr(Shard, "scan_rows", lambda s: writing_between(scan_rows(s), traffic, 1))
