@@ -13,7 +13,7 @@ from ..concepts.method import CATEGORY_COUNT
 MAX_TAGS = 256
 MAX_TAG_LENGTH = 512
 # These two are of the tags as normalised. Redis counts each pair of them, and within
-# these limits one photo costs it about 100 kB at most.
+# these limits one photo costs it less than 300 kB.
 MAX_DISTINCT_TAGS = 100
 MAX_TAG_BYTES = 4096
 MAX_ID_LENGTH = 512

@@ -152,7 +152,7 @@ class Step:
             if _awaits_the_same_image(before, record):  # any claim on it still stands
                 del self.plan.queue[queue_member((key, photo_id), record)]
         packed = encode(record)
-        self._budget -= _RECORD_BYTES + len(packed)
+        self._budget -= _RECORD_BYTES + 4 * len(packed)  # its tags are named for the counters too
         return packed
 
     def _stage_removal(

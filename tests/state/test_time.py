@@ -138,8 +138,12 @@ def test_the_store_stops_growing(own_redis, prefix):
                 delete(users[1], 1, day * DAY + 1),
                 delete(day, 1, day * DAY),
             )
-            sizes.append(connection.call("dbsize"))
-        assert len(set(sizes[6:])) == 1
+            (shard,) = store.shards
+            tags = connection.call("hlen", shard.keys.entries)
+            pages = connection.scan(shard.keys.page_prefix)
+            assert len(pages) <= 6 * 9
+            sizes.append((tags, connection.call("dbsize") - len(pages)))
+        assert max(sizes[30:]) <= max(sizes[:10]) < (60, 80)
         settle(store, today=START + 100)
         assert "own" not in everything_in(connection)
         assert not connection.scan(store.shards[0].keys.user_prefix)

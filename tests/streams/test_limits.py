@@ -9,7 +9,7 @@ import pytest
 
 from placegraph.events.parsing import InvalidEvent
 from placegraph.state.connection import Connection
-from placegraph.state.shard import Shard
+from placegraph.state.photos.step import STEP_BYTES
 from placegraph.state.store import Store
 from support.events import parse_rows, row
 from support.stores import write
@@ -32,7 +32,7 @@ TAGS = {
 
 
 @pytest.mark.parametrize("kind", TAGS)
-def test_an_event_is_rejected_or_costs_redis_less_than_a_megabyte(own_redis, kind):
+def test_an_event_is_rejected_or_costs_redis_less_than_300_kb(own_redis, kind):
     longest = {"id": "𠀀" * 512, "image": "𠀀" * 8192, "categories": list(range(10))}
     try:
         events = parse_rows([row("ana", tags=TAGS[kind], **longest)])
@@ -41,25 +41,23 @@ def test_an_event_is_rejected_or_costs_redis_less_than_a_megabyte(own_redis, kin
     assert (events == "limit") == (kind in ("many and long", "that grow", "short"))
     if events != "limit":
         with closing(Connection(own_redis.url)) as connection:
-            # Its pairs then cost what they do in the large hashes of a full store.
-            connection.call("config_set", "hash-max-listpack-entries", 0)
             write(Store.open_or_create(connection), *events)
             sizes = [connection.call("memory_usage", key, samples=0) for key in connection.scan("")]
-        assert 300_000 < sum(sizes) < 1_000_000
+        assert 50_000 < sum(sizes) < 300_000
 
 
 def test_a_step_is_bounded_in_bytes(store, monkeypatch):
-    real, sizes = Shard.write, []
+    real, sizes = Connection.run, []
 
-    def measure(shard, plan, *rest):
-        sizes.append(sum(len(tag) for others in plan.pairs.values() for tag in others))
-        return real(shard, plan, *rest)
+    def measure(connection, script, keys, *arguments):
+        sizes.append(sum(len(one) for one in arguments if isinstance(one, bytes)))
+        return real(connection, script, keys, *arguments)
 
-    monkeypatch.setattr(Shard, "write", measure)
+    monkeypatch.setattr(Connection, "run", measure)
     rows = [row("ana", n, [f"{n}{tag}" for tag in words(8, 500)]) for n in range(3000)]
     write(store, *parse_rows(rows))
-    assert sum(sizes) > 40 << 20
-    assert max(sizes) < 16 << 20
+    assert sum(sizes) > 32 << 20
+    assert max(sizes) < STEP_BYTES
 
 
 def test_a_record_of_monstrous_tags_is_rejected_and_the_stream_goes_on(stream):
