@@ -1,29 +1,26 @@
 """Zstandard, for the many small values of a store."""
 
-import sys
 import threading
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+import zstandard
 
-ZstdError = zstd.ZstdError
+ZstdError = zstandard.ZstdError
 
 
 class _Contexts(threading.local):
-    """Making one costs as much as compressing a block."""
+    """Making one costs more than decompressing a block, and Python's module cannot reuse it."""
 
     def __init__(self) -> None:
-        self.compressor = zstd.ZstdCompressor(level=1)
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.decompressor = zstandard.ZstdDecompressor()
 
 
 _contexts = _Contexts()
 
 
 def compress(data: bytes) -> bytes:
-    return _contexts.compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+    return _contexts.compressor.compress(data)
 
 
 def decompress(data: bytes) -> bytes:
-    return zstd.ZstdDecompressor().decompress(data)
+    return _contexts.decompressor.decompress(data)
