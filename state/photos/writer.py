@@ -124,6 +124,9 @@ class Writer:
             while number not in batch.finished:
                 reply = self._try_step(number, keys, batch, holder)
                 match reply.verdict:
+                    case "done":
+                        held.close()
+                        races, holder = 0, None
                     case "gap":
                         raise OffsetGap(reply.details[0])
                     case "held":
