@@ -22,7 +22,7 @@ from support.commands import Commands
 from support.waiting import until
 
 HALTING = (sys.executable, "-P", Path(__file__).with_name("halting_command.py"))
-_ATTEMPTS, _HALTS_AN_ATTEMPT, _MOST_CALLS_BETWEEN = 10, 3, 25
+_ATTEMPTS, _HALTS_AN_ATTEMPT, _MOST_CALLS_BETWEEN = 8, 3, 20
 
 
 class Reader(threading.Thread):
@@ -82,8 +82,9 @@ def _shared_store(folder, data):
 def _keep_killing(server, cli, reader, random):
     """In each attempt Redis loses some of its log twice, unnoticed, and then `migrate` dies."""
     kills, keys = Counter(), GraphKeys(DEFAULT_PREFIX)
-    for _ in range(_ATTEMPTS):
-        gaps = (random.randint(3, _MOST_CALLS_BETWEEN) for _ in range(_HALTS_AN_ATTEMPT))
+    for attempt in range(1, _ATTEMPTS + 1):
+        most = attempt * _MOST_CALLS_BETWEEN  # so that the later ones get as far as publishing
+        gaps = (random.randint(3, most) for _ in range(_HALTS_AN_ATTEMPT))
         halts = " ".join(map(str, itertools.accumulate(gaps)))
         kept, process = faults.log_size(server), cli.start("migrate", program=(*HALTING, halts))
         for _ in range(_HALTS_AN_ATTEMPT - 1):
