@@ -7,7 +7,6 @@ from placegraph.state.disk import rewrite_files
 from placegraph.state.keys import shard_number, user_key
 from placegraph.streams.kafka.transport import SESSION_SECONDS
 from support import faults
-from support.waiting import until
 
 from .workload import FORGOTTEN
 
@@ -36,8 +35,8 @@ def kill_at(run, point):
     trigger = run.folder / f"kill-{point}"
     trigger.touch()
     run.send_next()
-    until(lambda: not trigger.exists(), 300)
-    (dead,) = until(lambda: [worker for worker in run.workers if worker.poll() is not None])
+    run.until(lambda: not trigger.exists())
+    (dead,) = run.until(lambda: [worker for worker in run.workers if worker.poll() is not None])
     run.replace(dead)
 
 
@@ -51,7 +50,7 @@ def freeze_a_worker(run):
 
 def lose_both_refreshers(run):
     """The standby is frozen, and wakes to find that the refresher has been killed."""
-    (leader,) = until(lambda: [w for w in run.workers if w.port.metric("refreshing")][:1], 300)
+    (leader,) = run.until(lambda: [w for w in run.workers if w.port.metric("refreshing")][:1])
     standby = next(w for w in run.workers if w.roles == ("refresher",) and w is not leader)
     with faults.frozen(standby.pid):
         run.send_next()
@@ -91,7 +90,7 @@ def kill_while_writing(run):
     (node,) = run.redis.primaries
     before = sum(status.writes for status in run.stream.store.statuses())
     run.send_next()
-    until(lambda: sum(status.writes for status in run.stream.store.statuses()) != before, 300)
+    run.until(lambda: sum(status.writes for status in run.stream.store.statuses()) != before)
     faults.kill(node)
     faults.revive(node)
 

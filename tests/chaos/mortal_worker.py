@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from placegraph.cli.main import main
-from placegraph.refresh import refresher
+from placegraph.refresh import publisher
 from placegraph.state import upkeep
 from placegraph.state.counters import folding
 from placegraph.state.shard import Shard
@@ -42,7 +42,7 @@ def send_folded(*arguments, real=folding._send):
     maybe_die("mid-fold")
 
 
-def publish(*arguments, real=refresher.publish):
+def publish(*arguments, real=publisher.publish):
     """Dies with the logs trimmed and the version not yet written."""
     maybe_die("mid-publish")
     real(*arguments)
@@ -56,7 +56,7 @@ async def classify(*arguments, real=ImagePipeline.classify, **options):
 
 
 if __name__ == "__main__":
-    Shard.write, refresher.publish, ImagePipeline.classify = write, publish, classify
+    Shard.write, publisher.publish, ImagePipeline.classify = write, publish, classify
     folding._send = send_folded
     upkeep.tidy.__defaults__ = (1,)  # photos are packed within a second, amid everything else
     main()

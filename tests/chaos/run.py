@@ -59,7 +59,7 @@ class Run(ExitStack):
         )
         self.send_next()
         self.ingest()
-        until(lambda: self.stream.store.counts(FORGOTTEN).photos == 2)
+        self.until(lambda: self.stream.store.counts(FORGOTTEN).photos == 2)
         self.stream.without_kafka().run("erase", FORGOTTEN)
         reader = Reader(self.stream.store, self.workload.sentinels)
         reader.start()
@@ -81,7 +81,17 @@ class Run(ExitStack):
         apart = [["refresher"], ["refresher"], ["stream", "images"], ["stream", "images"]]
         for roles in apart if self.setup.standby else [["all"], ["all"], ["stream"], ["images"]]:
             self.start_worker(*roles)
-        until(lambda: all(worker.port.get("/readyz")[0] == 200 for worker in self.workers), 300)
+        self.until(lambda: all(worker.port.get("/readyz")[0] == 200 for worker in self.workers))
+
+    def until(self, condition):
+        """It gives up at once if a worker ends by itself."""
+
+        def is_met():
+            for worker in self.workers:
+                assert worker.poll() in (None, -9), worker.log.read_text()[-4000:]
+            return condition()
+
+        return until(is_met, 300)
 
     def start_worker(self, *roles):
         arguments = ["--triton-url", self.triton.address, "--image-root", self.image_root]
