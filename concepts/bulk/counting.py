@@ -11,7 +11,7 @@ import numpy as np
 import scipy  # it loads a subpackage at its first use, and most commands need none
 from numpy.typing import NDArray
 
-from ..graph import Counts
+from ..arrays.numbering import hashes
 from ..method import CATEGORY_COUNT
 from ..rows import PhotoRows
 from ..steps.areas import Cuts, areas_of
@@ -20,7 +20,7 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = "scipy.sparse.csr_array"
 
 # A tag's fields are its categories, then photos, classified photos, users, and each area's users.
-_PHOTOS, _CLASSIFIED, _USERS, _FIRST_AREA = range(CATEGORY_COUNT, CATEGORY_COUNT + 4)
+_FIRST_AREA = CATEGORY_COUNT + 3
 
 TAGS_A_PASS = 65_536  # a row for each takes 270 MB
 _PAIRS_AT_ONCE = 4_000_000
@@ -45,16 +45,11 @@ def frequent_tags(chunks: Iterable[PhotoRows], users: int) -> list[str]:
     """All that have so many users, sorted, and a few that only share a slot with others."""
     slots, found = np.zeros(_SLOTS, np.int32), set[str]()
     for rows in chunks:
-        slot = hashes_of(rows.tags) % _SLOTS
+        slot = hashes(rows.tags) % _SLOTS
         by_user = ones(rows.user, rows.tag_set) @ _tag_sets(rows)
         np.add.at(slots, slot[by_user.indices], np.int32(1))
         found.update(map(rows.tags.__getitem__, np.flatnonzero(slots[slot] >= users).tolist()))
     return sorted(found)
-
-
-def hashes_of(tags: Sequence[str]) -> Array:
-    """They hold within one process."""
-    return np.fromiter(map(hash, tags), np.int64, len(tags))
 
 
 def count_chunk(rows: PhotoRows, cuts: Cuts, tags: Array | slice = slice(None)) -> Matrix:
@@ -86,13 +81,6 @@ def count_tags(chunks: Iterable[PhotoRows], cuts: Cuts, tags: Sequence[str]) -> 
             counted = count_chunk(rows, cuts, theirs).tocoo()
             total[ours[counted.row], counted.col] += counted.data
     return total
-
-
-def as_counts(fields: Array) -> Counts:
-    (categories,) = fields[:_PHOTOS].nonzero()
-    photos, classified, users, *area_users = fields[_PHOTOS:].tolist()
-    amounts = dict(zip(categories.tolist(), fields[categories].tolist(), strict=True))
-    return Counts(users, photos, tuple(area_users), classified, amounts)
 
 
 def numbered(rows: PhotoRows, numbers: Mapping[str, int]) -> tuple[Array, Array]:

@@ -9,17 +9,18 @@ import scipy  # it loads a subpackage at its first use, and most commands need n
 from msgspec.structs import replace
 
 from ..blocklist import Blocklist
-from ..graph import MOST_RELATED, Concept, Pair, Related, judge
+from ..graph import MOST_RELATED, Concept, Pair, Related
 from ..meaning.interpret import interpret
 from ..meaning.usage import gather
 from ..meaning.wording import wording_of
-from ..method import Method
+from ..method import CATEGORY_COUNT, Method
 from ..recognition.learning import Learner
 from ..recognition.model import Model
 from ..rows import PhotoRows
 from ..steps.areas import Cuts
 from ..steps.places import find_places
 from ..steps.representatives import with_representatives
+from ..steps.verdicts import judge_all
 from ..steps.visual import similarity
 from ..tables import Tables
 from . import counting
@@ -30,6 +31,7 @@ from .workspace import Workspace
 T = TypeVar("T")
 Concepts = dict[str, Concept]
 
+_TAGS_A_VERDICT = 1000
 _PHOTOS_A_PARTITION = 400_000
 _MOST_PARTITIONS = 100  # each is an open file
 
@@ -62,15 +64,11 @@ class BulkGraph:
 
     def judged(self, cuts: Cuts, blocked: Blocklist) -> Concepts:
         """With what follows from each tag's own counts."""
-        method, concepts = self._method, {}
+        method, concepts = self._method, Concepts()
         tags = [t for t in counting.frequent_tags(self, method.min_users) if t not in blocked]
         for start in range(0, len(tags), counting.TAGS_A_PASS):
             some = tags[start : start + counting.TAGS_A_PASS]
-            counts = map(counting.as_counts, counting.count_tags(self, cuts, some))
-            for tag, theirs in zip(some, counts, strict=True):
-                concept = judge(theirs, method)
-                if concept.geospatial or concept.visual:
-                    concepts[tag] = concept
+            concepts |= _verdicts(some, counting.count_tags(self, cuts, some), method)
         return concepts
 
     def place(self, concepts: Concepts) -> None:
@@ -147,3 +145,10 @@ class BulkGraph:
             None, interpret(concepts, worded, traffic, self._method, blocked)
         ):
             concepts[tag] = replace(concepts[tag], **meaning)
+
+
+def _verdicts(tags: list[str], counts: Array, method: Method) -> Iterator[tuple[str, Concept]]:
+    for start in range(0, len(tags), _TAGS_A_VERDICT):
+        categories, others = np.hsplit(counts[start : start + _TAGS_A_VERDICT], [CATEGORY_COUNT])
+        for row, concept in judge_all(categories, others, method).items():
+            yield tags[start + row], concept

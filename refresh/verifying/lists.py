@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...concepts.bulk.counting import hashes_of
+from ...concepts.arrays.numbering import hashes
 from ...state.connection import FIELDS_A_READ
 from ...state.keys import UserKey
 from ...state.photos.lanes import queue_member, queued_photo
@@ -62,15 +62,15 @@ class ListCheck:
 
     def _suspects(self) -> Iterator[list[str]]:
         """Members that were queued and not owed, then those that were owed and not queued."""
-        owed = np.sort(np.concatenate([[2**63 - 1], *map(hashes_of, self._photos.unclassified)]))
+        owed = np.sort(np.concatenate([[2**63 - 1], *map(hashes, self._photos.unclassified)]))
         is_met = np.zeros(len(owed), bool)
         for members in self._queued():
-            hashes = hashes_of(members)
-            at = owed.searchsorted(hashes)
-            is_met[at[owed[at] == hashes]] = True
-            yield [members[one] for one in np.flatnonzero(owed[at] != hashes)]
+            theirs = hashes(members)
+            at = owed.searchsorted(theirs)
+            is_met[at[owed[at] == theirs]] = True
+            yield [members[one] for one in np.flatnonzero(owed[at] != theirs)]
         for members in self._photos.unclassified:
-            unmet = np.flatnonzero(~is_met[owed.searchsorted(hashes_of(members))])
+            unmet = np.flatnonzero(~is_met[owed.searchsorted(hashes(members))])
             yield [members[one] for one in unmet]
 
     def _queued(self) -> Iterator[list[str]]:

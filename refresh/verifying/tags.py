@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...concepts.bulk.counting import TAGS_A_PASS, Array, count_chunk, count_tags, hashes_of
+from ...concepts.arrays.numbering import hashes
+from ...concepts.bulk.counting import TAGS_A_PASS, Array, count_chunk, count_tags
 from ...state.counters.entries import TagAmounts, field_name, read_counts, scan_counts
 from ...state.photos.changes import Change
 from .findings import Difference, Findings
@@ -43,19 +44,19 @@ class TagCheck:
         return f"{self._trail.name} tag {tag}"
 
     def _suspects(self) -> set[str]:
-        hashes, sums = self._checksums()
-        is_met, suspects = np.zeros(len(hashes), bool), set[str]()
+        keys, sums = self._checksums()
+        is_met, suspects = np.zeros(len(keys), bool), set[str]()
         for head, tags, matrix, garbled in self._moment.paced(scan_counts(self._trail.shard)):
             self._trail.follower.saw(head)
             self._garbled.update(garbled)
-            theirs = hashes_of(tags)
-            at = hashes.searchsorted(theirs)
+            theirs = hashes(tags)
+            at = keys.searchsorted(theirs)
             found = np.einsum("ij,j", matrix, self._weights, dtype=np.uint64, casting="unsafe")
-            agrees = (hashes[at] == theirs) & (sums[at] == found)
+            agrees = (keys[at] == theirs) & (sums[at] == found)
             is_met[at[agrees]] = True
             suspects.update(map(tags.__getitem__, np.flatnonzero(~agrees)))
         for rows in () if is_met[:-1].all() else self._moment.paced(self._chunks):
-            unmet = np.flatnonzero(~is_met[hashes.searchsorted(hashes_of(rows.tags))])
+            unmet = np.flatnonzero(~is_met[keys.searchsorted(hashes(rows.tags))])
             suspects.update(map(rows.tags.__getitem__, unmet))
         self._trail.drain()
         for write in self._moment.paced(self._trail.writes):
@@ -68,7 +69,7 @@ class TagCheck:
         for rows in self._moment.paced(self._chunks):
             counts = count_chunk(rows, self._cuts)
             counts.data = counts.data.astype(np.uint64)
-            parts.append((hashes_of(rows.tags), counts @ self._weights))
+            parts.append((hashes(rows.tags), counts @ self._weights))
             if len(parts) > _CHUNKS_A_SUM:
                 parts = [_summed(parts)]
         return _summed(parts)
@@ -113,8 +114,8 @@ class TagCheck:
 
 
 def _summed(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
-    hashes, sums = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(hashes)
-    hashes = hashes[order]
-    starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
-    return hashes[starts], np.add.reduceat(sums[order], starts)
+    keys, sums = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(keys)
+    keys = keys[order]
+    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    return keys[starts], np.add.reduceat(sums[order], starts)
