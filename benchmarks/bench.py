@@ -1,6 +1,7 @@
 """`make bench`: the figures of the docs. It needs Linux."""
 
 import argparse
+import signal
 from inspect import signature
 from pathlib import Path
 
@@ -54,6 +55,7 @@ if unknown := set(parts) - PARTS.keys():
 if (real := set(parts) - GENERATED) and not arguments.data.is_dir():
     parser.error(f"{real.pop()} needs the public data, which is not in {arguments.data}")
 collect_garbage_rarely()
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its processes are stopped
 for part in parts:
     taken = signature(PARTS[part]).parameters
     options = {name: getattr(arguments, name) for name in ("uploads", "folder") if name in taken}

@@ -1,17 +1,21 @@
 """Where the command starts. Until `main` takes over, Ctrl-C has nothing to tidy, and just exits."""
 
+import gc
 import os
 import signal
 
 
 def run() -> None:
     _exit_at_once_on_ctrl_c()
+    gc.disable()  # importing makes no garbage, and looking for it costs time
     from .main import main
 
+    gc.enable()
     try:
         main()
     finally:
         _exit_at_once_on_ctrl_c()  # Python may yet wait for a thread
+        gc.freeze()  # nor need it look on the way out
 
 
 def _exit_at_once_on_ctrl_c() -> None:

@@ -231,11 +231,12 @@ class RefreshLoop:
         metrics.REFRESHER_CPU.inc(self._cpu - before)
 
 
-def settle(store: Store, today: int | None = None) -> Version:
+def settle(store: Store, today: int | None = None, wait_for_exact: bool = True) -> Version:
     """Return once all that has been written so far is published.
 
     This process does the work unless a worker is the refresher. The version is exact, unless other
-    writers keep the store moving: then it is the first to take in every earlier write.
+    writers keep the store moving: then it is the first to take in every earlier write. Without
+    `wait_for_exact` that is also enough if a worker is there to go on.
     """
     Writer(store).finish_erasures()
     expire(store, today)
@@ -253,6 +254,7 @@ def settle(store: Store, today: int | None = None) -> Version:
             pairs = zip(statuses, written, strict=True)
             is_moving = any(now.writes != then.writes for now, then in pairs)
             differs = compare(version, Standing.of_store(store, written))
-            if version and is_moving and not differs & (Differs.BEHIND | Differs.RULES):
+            is_enough = is_moving or not (wait_for_exact or loop.is_leading)
+            if version and is_enough and not differs & (Differs.BEHIND | Differs.RULES):
                 return version
             time.sleep(0 if loop.is_settling else 0.05)

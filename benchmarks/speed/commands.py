@@ -24,7 +24,7 @@ from .rig import Rig, kafka, scratch, table, write_file
 
 FAILED = "FAILED"
 
-_LONGEST_SECONDS = 180
+_LONGEST_SECONDS = 150
 _QUICK_SECONDS = 1.0
 _MODEL = "--model", SMALL_MODEL
 

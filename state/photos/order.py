@@ -80,7 +80,6 @@ class Resolution:
         self.unapplied: list[Stamp] = []
         self.has_marks = False
         """Some event is an erasure or a marker, if only a duplicate."""
-        self._new: set[str] = set()
         self._stored = stored
         for event in events:
             if isinstance(event, Marker):
@@ -90,11 +89,6 @@ class Resolution:
                 self.outcomes[outcome] += 1
                 if outcome is Outcome.UNAPPLIED:
                     self.unapplied.append(event.stamp)
-
-    def new_photos(self) -> list[Live]:
-        is_banned = self.marker and self.marker.is_banned
-        records = (self.changes.get(photo_id) for photo_id in (() if is_banned else self._new))
-        return [record for record in records if isinstance(record, Live)]
 
     def _current(self, photo_id: str) -> Record | None:
         record = self.changes.get(photo_id) or self._stored.get(photo_id)
@@ -191,8 +185,6 @@ class Resolution:
         return None
 
     def _upload(self, event: Upload, stamp: Stamp, photo: Photo, before: Record | None) -> None:
-        if before is None:
-            self._new.add(event.id)
         image = event.image.reference if event.image else ""
         categories, signature = photo.categories, b""
         if image and not categories and isinstance(before, Live) and before.image == image:

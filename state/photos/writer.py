@@ -26,7 +26,6 @@ from .ingested import Run
 from .order import Input, Outcome, Resolution, Terms
 from .plan import Span
 from .precedence import Marker
-from .records import Live
 from .step import STEP_BYTES, Step, Sweep
 from .users import CACHE_BYTES, UserCache
 
@@ -61,7 +60,6 @@ class Batch:
         self.spans = dict(spans or {})
         self.outcomes: dict[int, Counter[Outcome]] = {}
         """By shard, as found by its first step."""
-        self.new_photos: list[Live] = []
         self.unapplied: list[Stamp] = []
         self.finished: set[int] = set()
 
@@ -174,7 +172,6 @@ class Writer:
             batch.run.records += step.records
         if number not in batch.outcomes:
             batch.outcomes[number] = sum((one.outcomes for one in resolved.values()), Counter())
-            batch.new_photos += (photo for one in resolved.values() for photo in one.new_photos())
             batch.unapplied += (stamp for one in resolved.values() for stamp in one.unapplied)
         if step.is_last:
             batch.finished.add(number)

@@ -141,3 +141,14 @@ def test_the_totals_follow_the_concepts(store, new_loop):
         10,
         len(snapshot.graph.edges),
     )
+
+
+def test_a_command_need_not_wait_for_a_worker_to_make_its_change_exact(store, new_loop):
+    write(store, *towns(range(1, 9)))
+    worker = new_loop(Pace(meaning_seconds=0))
+    worker.turn()
+    store.change_blocked(add=["t1"])
+    worker.turn()
+    assert not loop.settle(store, wait_for_exact=False).exact_meanings
+    worker.__exit__()
+    assert loop.settle(store, wait_for_exact=False).exact_meanings

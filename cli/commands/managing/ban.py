@@ -25,7 +25,7 @@ def ban(settings: Settings, user: str, lift: bool, as_json: bool) -> None:
     """
     with changed_store(settings) as store, Progress("Republishing"):
         photos = ban_user(store, user, not lift)
-        settle(store)
+        settle(store, wait_for_exact=False)
     if as_json:
         print_json({"banned": not lift, "photos": photos})
     else:

@@ -40,7 +40,7 @@ def block(settings: Settings, tags: tuple[str, ...], remove: bool, as_json: bool
                 _note_matches(store, Blocklist([one for one in entries if WILDCARD in one]))
             store.change_blocked(**{"remove" if remove else "add": entries})
             with Progress("Republishing"):
-                settle(store)
+                settle(store, wait_for_exact=False)
         blocked = sorted(store.settings.blocked)
     if as_json:
         print_json(blocked)
