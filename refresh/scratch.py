@@ -10,7 +10,7 @@ import os
 import tempfile
 import time
 import weakref
-from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ..concepts.arrays.columns import Bytes, Space, enlarged
 log = logging.getLogger(__name__)
 
 _LEAST_FILE_BYTES = 1 << 20
-_SECONDS_BETWEEN_RELEASES = 0.25
+_SECONDS_BETWEEN_CHECKS, _MOST_MAPPED_BYTES = 0.005, 32 << 20
 
 
 class Scratch:
@@ -28,7 +28,7 @@ class Scratch:
     def __init__(self) -> None:
         self._maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
         self._has_files = True
-        self._released = time.monotonic()
+        self._checked, self._others = 0.0, 0
 
     def __call__(self) -> Space:
         file = _File()
@@ -50,12 +50,22 @@ class Scratch:
         return resize
 
     def release(self) -> None:
-        """Hand the pages back to the system's cache, unless that was just done. Call it often."""
-        if time.monotonic() - self._released >= _SECONDS_BETWEEN_RELEASES:
-            for mapped in list(self._maps):
-                with suppress(OSError):
-                    mapped.madvise(mmap.MADV_DONTNEED)
-            self._released = time.monotonic()
+        """Hand the pages back to the system's cache, if they have piled up. Call it often."""
+        now = time.monotonic()
+        if self._maps and now - self._checked >= _SECONDS_BETWEEN_CHECKS:
+            self._checked, mapped = now, _mapped_bytes()
+            if mapped is not None and mapped - self._others >= _MOST_MAPPED_BYTES:
+                for one in list(self._maps):
+                    one.madvise(mmap.MADV_DONTNEED)
+                self._others = _mapped_bytes() or 0
+
+
+def _mapped_bytes() -> int | None:
+    """Of all the files that are resident in this process. None where there is no /proc."""
+    try:
+        return int(Path("/proc/self/statm").read_bytes().split()[2]) * mmap.PAGESIZE
+    except OSError:
+        return None
 
 
 class _File:
@@ -73,4 +83,6 @@ class _File:
             os.posix_fallocate(self._descriptor, 0, size)
         else:
             os.ftruncate(self._descriptor, size)
-        return mmap.mmap(self._descriptor, size)
+        mapped = mmap.mmap(self._descriptor, size)
+        mapped.madvise(mmap.MADV_RANDOM)  # or reading one row makes thousands resident
+        return mapped

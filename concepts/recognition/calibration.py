@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from ..events import Photo
 from ..steps.cells import CELL_MICRODEGREES
 from ..time.days import month_of
-from .features import MODES, PRIOR_WEIGHTS, candidates, features, first_features, read_clues
+from .features import MODES, PRIOR_WEIGHTS, USED, candidates, features, first_features, read_clues
 from .model import Array, Model
 
 _MOST_TRIALS, _LEAST_A_USER, _MOST_A_USER = 2000, 2, 20
@@ -66,20 +66,23 @@ def calibrate(
         for mode in (mode for mode in MODES if mode & clues.mode == mode):
             some = clues.only(mode)
             columns = candidates(model, some, typed)
-            tables[mode].append(features(model, some, columns))
+            tables[mode].append(features(model, some, columns)[USED[mode]].astype(np.float32))
             outcomes[mode].append(is_own[columns])
         yield
     weights = dict(PRIOR_WEIGHTS)
     for mode in list(tables):
         parts = tables.pop(mode)
-        main = yield from _fit(np.hstack(parts), np.concatenate(outcomes[mode]), weights[mode][:-3])
+        main = yield from _fit(
+            np.hstack(parts), np.concatenate(outcomes[mode]), weights[mode][USED[mode]]
+        )
         answered = zip((main @ table for table in parts), outcomes[mode], strict=True)
         firsts = [
             (*first_features(one.max()), right[one.argmax()]) for one, right in answered if len(one)
         ]
         *table, is_right = np.array(firsts).reshape(-1, 4).T
         first = yield from _fit(np.array(table), is_right > 0, weights[mode][-3:])
-        weights[mode] = np.append(main, first)
+        weights[mode] = np.append(np.zeros(len(weights[mode]) - 3), first)
+        weights[mode][USED[mode]] = main
     return weights
 
 

@@ -62,6 +62,8 @@ _FEATURES = {
 _FOR_THE_FIRST = [0.0, 1.0, -0.3]
 """The last three weights correct the first answer's logit. See `first_features`."""
 MODES = [mode for mode in range(1, 16) if mode & Mode.CATEGORIES or not mode & Mode.SIGNATURE]
+USED = {mode: np.flatnonzero([mode & n == n for n, _ in _FEATURES.values()]) for mode in MODES}
+"""The features that a mode has. Its others are 0."""
 PRIOR_WEIGHTS = {
     mode: np.array([*(w * (mode & n == n) for n, w in _FEATURES.values()), *_FOR_THE_FIRST])
     for mode in MODES

@@ -12,7 +12,8 @@ def test_a_big_column_keeps_its_values_and_leaves_no_file(
     has_folder, tmp_path, monkeypatch, caplog
 ):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path if has_folder else tmp_path / "none"))
-    monkeypatch.setattr(scratch, "_SECONDS_BETWEEN_RELEASES", 0)
+    monkeypatch.setattr(scratch, "_SECONDS_BETWEEN_CHECKS", 0)
+    monkeypatch.setattr(scratch, "_MOST_MAPPED_BYTES", 0)
     space = scratch.Scratch()
     column, values = Column(np.int64, space), np.arange(1 << 20)
     for part in np.split(values, 32):
