@@ -12,15 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...concepts.steps.areas import Cuts
+from .arena import Arena
 from .pairs import Numbers
-from .spill import Spill
 
 Int32s = NDArray[np.int32]
 
 _GROWTH, _LEAST_KEYS = 5, 300
 _LAYER_BYTES = 700
-_LEAST_SPILL_BYTES = 2048
-_SPILL_BYTES_A_BYTE = 32  # how much less the file counts than memory does
+_LEAST_ARENA_BYTES = 2048
+_ARENA_BYTES_A_BYTE = 32  # how much less the file counts than memory does
 
 
 class Layer(NamedTuple):
@@ -48,7 +48,7 @@ class UserCounts:
     def size(self) -> int:
         """Roughly its bytes of memory."""
         return len(self.areas) + sum(
-            _LAYER_BYTES + _bytes(one) // (1 if _is_in_memory(one) else _SPILL_BYTES_A_BYTE)
+            _LAYER_BYTES + _bytes(one) // (1 if _is_in_memory(one) else _ARENA_BYTES_A_BYTE)
             for one in self.layers
         )
 
@@ -76,11 +76,11 @@ class UserCounts:
         joined = Layer._make(map(np.concatenate, zip(*merging, strict=True)))
         self.layers.append(_summed(joined) if len(merging) > 1 else joined)
 
-    def move_to(self, spill: Spill) -> None:
+    def move_to(self, arena: Arena) -> None:
         for number, layer in enumerate(self.layers):
-            if _is_in_memory(layer) and _bytes(layer) >= _LEAST_SPILL_BYTES:
+            if _is_in_memory(layer) and _bytes(layer) >= _LEAST_ARENA_BYTES:
                 with suppress(OSError):  # then it stays, and the cache holds fewer users
-                    data = spill.keep(b"".join(part.tobytes() for part in layer))
+                    data = arena.keep(b"".join(part.tobytes() for part in layer))
                     self.layers[number] = _laid_out_in(data, layer)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from ...concepts.events import Erase
-from ..counters.spill import Spill
+from ..counters.arena import Arena
 from ..counters.user_counts import UserCounts
 from ..keys import UserKey
 from ..shard import Shard
@@ -50,7 +50,7 @@ class UserCache:
         self._in_use: dict[UserKey, User] = {}
         self._capacity = capacity
         self._size = 0
-        self._spill: Spill | None = None
+        self._arena: Arena | None = None
 
     def fetch(self, shard: Shard, events: Events) -> dict[UserKey, User]:
         """Each user, with all the records that their events need, until `release`."""
@@ -87,17 +87,17 @@ class UserCache:
         for key in keys:
             user = self._in_use.pop(key)
             if user.counts and not user.counts.is_cluttered:
-                if self._spill:
-                    user.counts.move_to(self._spill)
+                if self._arena:
+                    user.counts.move_to(self._arena)
                 size = _USER_BYTES + user.counts.size
                 self._kept[key] = user.revision[:REVISION_LENGTH], user.counts, size
                 self._size += size
 
     def release(self) -> None:
         self.put_back(list(self._in_use))
-        if not self._spill and self._size > self._capacity // 2:
+        if not self._arena and self._size > self._capacity // 2:
             with suppress(OSError):  # there may be no folder to write in
-                self._spill = Spill()
+                self._arena = Arena()
         while self._size > self._capacity and len(self._kept) > 1:
             self._size -= self._kept.popitem(last=False)[1][2]
 

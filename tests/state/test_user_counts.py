@@ -7,10 +7,10 @@ import pytest
 
 from placegraph.concepts.rows import PhotoRows
 from placegraph.concepts.steps.areas import area_of, empty_cuts
+from placegraph.state.counters.arena import Arena
 from placegraph.state.counters.counting import Counting, count_anew
 from placegraph.state.counters.entries import FIRST_AREA, USERS
 from placegraph.state.counters.pairs import tag_numbers
-from placegraph.state.counters.spill import Spill
 from placegraph.state.counters.user_counts import UserCounts
 from placegraph.state.photos.records import Live
 from placegraph.state.photos.users import UserCache
@@ -41,7 +41,7 @@ def plainly(photos, cuts):
 @pytest.mark.parametrize("seed", range(3))
 def test_counts_follow_photos_that_come_and_go_under_cuts_that_move(seed, monkeypatch):
     monkeypatch.setattr("placegraph.state.counters.counting._PAIRS_AT_ONCE", 500)
-    random, stored, cuts, spill = Random(seed), [], empty_cuts(2), Spill()
+    random, stored, cuts, arena = Random(seed), [], empty_cuts(2), Arena()
     counts, most_layers = {user: UserCounts(cuts) for user in "ab"}, 0
     for most_added, most_removed in [(12, 3)] * 70 + [(3, 12)] * 80:
         added = [
@@ -58,7 +58,7 @@ def test_counts_follow_photos_that_come_and_go_under_cuts_that_move(seed, monkey
         counting = Counting(rows, [counts[user] for user in rows.users], cuts)
         amounts, pairs = counting.changes()
         counting.commit()
-        counts["a"].move_to(spill)
+        counts["a"].move_to(arena)
         most_layers = max(most_layers, len(counts["a"].layers))
 
         counted, stored = plainly(stored, cuts), stored[len(removed) :] + added
@@ -70,13 +70,13 @@ def test_counts_follow_photos_that_come_and_go_under_cuts_that_move(seed, monkey
     assert most_layers > 1
 
 
-def test_a_slot_of_the_spill_file_is_used_again_only_when_nothing_refers_to_it():
-    spill = Spill()
-    view = spill.keep(b"a" * 4000)[8:].view(np.uint64)
-    spill.keep(b"b" * 4000)
-    end = spill._end
-    assert spill.keep(b"c" * 4000).tobytes() == b"c" * 4000
-    assert (view.tobytes(), spill._end) == (b"a" * 3992, end)
+def test_a_slot_of_the_arena_file_is_used_again_only_when_nothing_refers_to_it():
+    arena = Arena()
+    view = arena.keep(b"a" * 4000)[8:].view(np.uint64)
+    arena.keep(b"b" * 4000)
+    end = arena._end
+    assert arena.keep(b"c" * 4000).tobytes() == b"c" * 4000
+    assert (view.tobytes(), arena._end) == (b"a" * 3992, end)
 
 
 def test_the_cache_weighs_users_by_what_they_hold_and_drops_the_longest_unused(connection, prefix):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 _SEGMENT_BYTES = 1 << 30
 
 
-class Spill:
+class Arena:
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(prefix="placegraph-")  # noqa: SIM115
         weakref.finalize(self, self._file.close)
