@@ -21,7 +21,7 @@ from .rig import Rig
 RATE = 500
 
 _TICKS_A_SECOND = 50
-_UPLOADS_A_BURST, _USERS_A_BURST = 6000, 6
+_UPLOADS_A_BURST, _USERS_A_BURST = 6000, 12
 _SECONDS_FOR_THE_LAST, _SECONDS_FOR_A_BURST = 300, 30
 
 Times = dict[str, tuple[float, float]]
