@@ -1,5 +1,6 @@
 """The stage that stores and counts events. The agents, `ingest` and `replay` all use it."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -13,6 +14,7 @@ from ..state.upkeep import tidy
 
 BATCH_WEIGHT = 5000
 """A batch is closed at this weight: so many events, or about 20 MB of inline images."""
+_ERASURE_STEP_BYTES, _ERASURE_REST = 3 << 20, 0.1
 
 
 def weight(event: Event) -> int:
@@ -48,6 +50,7 @@ class WritingStage:
         return outcomes
 
     async def finish_erasures(self) -> None:
-        """With a writer of its own, so that the stream does not wait for it."""
-        await self._waiter.in_thread(Writer(self.store).finish_erasures)
+        """With a writer of its own, and in small steps, so that nobody else waits for it."""
+        writer = Writer(self.store, step_budget=_ERASURE_STEP_BYTES)
+        await self._waiter.in_thread(writer.finish_erasures, lambda: time.sleep(_ERASURE_REST))
         await self._waiter.in_thread(tidy, self.store)

@@ -96,17 +96,19 @@ class Resolution:
             return None
         return record.tombstone if isinstance(record, Passing) else unhidden(record)
 
-    def _all_current(self) -> dict[str, Record]:
-        ids = self._stored.packed.keys() | self.changes.keys()
+    def _current_of(self, stored_ids: Iterable[str]) -> dict[str, Record]:
+        """With all that have changed."""
+        ids = self.changes.keys() | stored_ids
         return {photo_id: record for photo_id in ids if (record := self._current(photo_id))}
 
     def _erase(self, event: Erase) -> Outcome:
-        marker, stamp, records = self.marker or Marker(), event.stamp, self._all_current()
+        marker, stamp, stored = self.marker or Marker(), event.stamp, self._stored
         if stamp.basis is not Basis.UNDATED:
-            stamps = (record.stamp for record in records.values())
+            later = (key for key, record in stored.records() if record.stamp.micros > stamp.micros)
+            stamps = (record.stamp for record in self._current_of(later).values())
             credible = (one for one in stamps if one.micros < stamp.micros + _MOST_SKEW_MICROS)
             return self._mark(marker.with_erasure(carried_past(stamp, credible)))
-        marker = marker.with_erasure(stamp)
+        marker, records = marker.with_erasure(stamp), self._current_of(stored.packed)
         live = {key: record for key, record in records.items() if isinstance(record, Live)}
         outcome = self._mark(marker.with_photos(k for k in live if marker.covers(live[k].stamp)))
         is_whole = all(record.stamp.basis is Basis.UNDATED for record in live.values())

@@ -102,16 +102,17 @@ class Writer:
         batch.events, batch.sweep = dict(markers), Sweep.ALL
         self.write(batch)
 
-    def sweep(self, users: Iterable[UserKey]) -> None:
+    def sweep(self, users: Iterable[UserKey], on_step: Callable[[], None] = lambda: None) -> None:
         """Remove what lies beyond the horizon, or what their markers cover."""
         batch = Batch()
         batch.events, batch.sweep = dict.fromkeys(users, ()), Sweep.ALL
+        batch.on_step = on_step
         self.write(batch)
 
-    def finish_erasures(self) -> None:
+    def finish_erasures(self, on_step: Callable[[], None] = lambda: None) -> None:
         """Those that were too large for the stream to wait for, or whose process ended."""
         for key in [key for shard in self._store.shards for key in shard.erasing()]:
-            self.sweep([key])
+            self.sweep([key], on_step)
 
     def _write_shard(self, number: int, keys: list[UserKey], batch: Batch) -> None:
         shard = self._store.shards[number]
