@@ -1,6 +1,7 @@
 """The next version of the graph, kept up to date one changed tag at a time."""
 
 from collections.abc import Iterator
+from sys import intern
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -111,7 +112,7 @@ class Draft:
     def _judge_changed_tags(self) -> list[str]:
         """Returns those that are concepts, or were."""
         verdicts = {
-            tag: None if concept is None or tag in self._blocked else concept
+            intern(tag): None if concept is None or tag in self._blocked else concept
             for tag, concept in self._mirror.verdicts(list(self._news.changed))
             if concept or tag in self._concepts
         }

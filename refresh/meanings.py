@@ -114,7 +114,8 @@ class Meanings:
 
     def _gather(self, tag: str) -> bool:
         if usage := gather(self._tables, tag):
-            self._worded[tag] = usage, wording_of(tag, usage)
+            _, earlier = self._worded.get(tag, (None, None))
+            self._worded[tag] = usage, wording_of(tag, usage, earlier)
         return usage is not None
 
     def _set(self, tag: str, meaning: Meaning) -> None:

@@ -19,7 +19,7 @@ from ..concepts.arrays.columns import Bytes, Space, enlarged
 log = logging.getLogger(__name__)
 
 _LEAST_FILE_BYTES = 1 << 20
-_SECONDS_BETWEEN_CHECKS, _MOST_MAPPED_BYTES = 0.005, 32 << 20
+_SECONDS_BETWEEN_CHECKS, _MOST_MAPPED_BYTES = 0.02, 256 << 20
 
 
 class Scratch:

@@ -42,7 +42,7 @@ class Column:
         """With zeros."""
         size = length * self.values.itemsize
         if size > len(self._bytes):
-            self._bytes = self._space(self._bytes, size + size // 2)
+            self._bytes = self._space(self._bytes, size + size // 4)
         self.values = self._bytes[:size].view(self.values.dtype)
 
     def extend(self, values: ArrayLike) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from sys import intern
 from typing import NamedTuple
 
 from ..tags import normalize_tag
@@ -43,42 +43,52 @@ class Wording(NamedTuple):
     fame: float
     """The frequency of its rarest word."""
     apparatus: str | None
+    basis: int
+    """A digest of what it was worked out from."""
 
     @property
     def is_famous(self) -> bool:
         return self.is_proper and self.fame >= FAMOUS
 
 
-def wording_of(tag: str, usage: Usage) -> Wording:
+def wording_of(tag: str, usage: Usage, earlier: Wording | None = None) -> Wording:
+    """Splitting is slow, so the tag's `earlier` wording is kept if it rests on the same."""
     languages = languages_of([tag, *usage.companions])
     typed = re.split(r"[\s/-]+", usage.spelling[0]) if usage.spelling else []
-    if len(words := tuple(filter(None, map(normalize_tag, typed)))) < 2:
-        inside = (
-            o for o, users in usage.companions.items() if o in tag and users >= LEAST_SPELLERS
-        )
+    words = tuple(filter(None, map(normalize_tag, typed)))
+    inside = {o for o, users in usage.companions.items() if o in tag and users >= LEAST_SPELLERS}
+    basis = hash((languages, words, frozenset(inside)))
+    if earlier and earlier.basis == basis:
+        return earlier
+    if len(words) < 2:
         words = split(tag, languages, frozenset(other for other in inside if len(other) > 3))
         name, code = tag[:-2], tag[-2:]
-        if min(usage.companions.get(part, 0) for part in (name, code)) >= LEAST_SPELLERS:
+        if name in inside and code in inside:
             words = (*split(name, languages), code)
-    return _wording(tag, words, languages)
+    return _wording(tag, tuple(map(intern, words)), languages, basis)
 
 
-@lru_cache(maxsize=1 << 17)
-def _wording(tag: str, words: Words, languages: Languages) -> Wording:
+def _wording(tag: str, words: Words, languages: Languages, basis: int) -> Wording:
     full = words if len(words) == 1 else spelt_out(words)
     term, rest = next(_generic_terms(full, languages), ("", full))
     content = [word for word in full if word not in LINKING_WORDS] or list(full)
+    plain, core = (
+        tuple(intern(singular(word, languages)) for word in some)
+        for some in (content, [word for word in rest if word not in LINKING_WORDS])
+    )
+    plain = words if plain == words else plain  # most are the same, and can share their memory
     return Wording(
         words=words,
         languages=languages,
-        plain=tuple(singular(word, languages) for word in content),
+        plain=plain,
         kind=terms_in(languages)[term].kind if term else None,
         term=term,
-        core=tuple(singular(word, languages) for word in rest if word not in LINKING_WORDS),
+        core=plain if core == plain else core,
         is_ordinary=all(is_ordinary(word, languages) for word in content),
         is_proper=any(may_be_proper(word, languages) for word in content) or is_a_name_abroad(tag),
         fame=min(frequency(word, languages) for word in content),
         apparatus=apparatus(tag),
+        basis=basis,
     )
 
 

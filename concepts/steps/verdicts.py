@@ -10,6 +10,7 @@ from .locality import locality_threshold
 Matrix = NDArray[np.int32]
 
 _LAST = 1023  # above any category
+_CATEGORIES = list(range(_LAST, -1, -1))  # so that concepts share these objects
 
 
 def judge_all(categories: Matrix, others: Matrix, method: Method) -> dict[int, Concept]:
@@ -29,7 +30,7 @@ def judge_all(categories: Matrix, others: Matrix, method: Method) -> dict[int, C
         others[rows].tolist(),
         strict=True,
     ):
-        commonest = {_LAST - (one & _LAST): one >> 10 for one in top if one >> 10}
+        commonest = {_CATEGORIES[one & _LAST]: one >> 10 for one in top if one >> 10}
         concept = judge(Counts(everyone, photos, tuple(area_users), looked_at, commonest), method)
         if concept.geospatial or concept.visual:
             concepts[row] = concept

@@ -22,7 +22,7 @@ _FOREIGN_BY = 0.8
 _LOSE_CAPITALS = ("it", "pt")
 """Their dictionaries hold many proper nouns as ordinary words."""
 _LOCAL_SHARE = 0.07
-_CACHED_WORDS = 1 << 16
+_CACHED_WORDS = 1 << 14
 
 Languages = tuple[str, ...]
 """English, then any others that people write in some place."""

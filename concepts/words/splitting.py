@@ -37,7 +37,7 @@ _VOWELS = frozenset("aeiouyhàâéèêëîïôû")
 _DIGITS = re.compile(r"\d+(st|nd|rd|th|e|er|ème)?")
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(maxsize=1 << 12)
 def split(tag: str, languages: Languages, local_tags: frozenset[str] = frozenset()) -> Words:
     """`local_tags` are written with it and found inside it. They teach words that no list has."""
     is_a_word = (
@@ -105,7 +105,7 @@ def _elides(word: str, languages: Languages) -> bool:
     return any(word in _ELIDED.get(language, ()) for language in languages)
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(maxsize=1 << 12)
 def shown(words: Words, languages: Languages, is_name: bool) -> str:
     """A name gets capitals, and so does a proper noun in anything else."""
     text = ""
