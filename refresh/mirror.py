@@ -6,24 +6,22 @@ and the mirror is thrown away.
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 
 import numpy as np
 
-from ..concepts.errors import Outage
 from ..concepts.events import Photo
 from ..concepts.graph import Concept, Counts
 from ..concepts.rows import PhotoRows
 from ..concepts.steps.areas import Cuts, empty_cuts
 from ..concepts.steps.verdicts import judge_all
 from ..concepts.tables import Tables
-from ..state.connection import outages_handled_by
 from ..state.counters.entries import PHOTOS, Matrix, as_counts, read_counts
 from ..state.keys import UserKey, shard_number
-from ..state.log import Diverged, Follower, LogEntry
+from ..state.log import Diverged
 from ..state.shard import Head
 from ..state.store import Store, common_offsets
 from .intake import Intake
+from .logs import Logs
 from .pairs import FollowedPairs
 from .passes import Passes
 from .recut import recut
@@ -32,7 +30,7 @@ from .scratch import Scratch
 __all__ = ["Diverged", "Mirror"]
 
 _TAGS_A_READ = 500
-_RECUT_SECONDS, _DRAIN_SECONDS, _KEEP_SECONDS = 0.25, 0.5, 1.0
+_RECUT_SECONDS, _DRAIN_SECONDS = 0.25, 0.5
 
 
 class Mirror:
@@ -47,11 +45,12 @@ class Mirror:
         self.news = Intake(self.tables, store.method.min_users)
         self.user_shards = self.news.user_shards
         self.on_photos: Callable[[PhotoRows], None] = lambda _: None
-        self._followers: list[Follower] = []
+        self._logs = Logs(name)
+        self._followers = self._logs.followers
         self._recuts = Passes(self._recut, self.progress)
-        self._kept = self._drained = time.monotonic()
+        self._drained = time.monotonic()
         try:
-            self._load(name)
+            self._load()
         except BaseException:
             self.close()
             raise
@@ -68,7 +67,7 @@ class Mirror:
 
     @property
     def shard_cuts(self) -> list[Cuts]:
-        return [follower.status.cuts for follower in self._followers]
+        return [status.cuts for status in self._logs.statuses]
 
     @property
     def cuts(self) -> Cuts | None:
@@ -82,25 +81,26 @@ class Mirror:
 
     @property
     def heads(self) -> list[Head]:
-        return [follower.head for follower in self._followers]
+        return [status.head for status in self._logs.statuses]
 
     @property
     def offsets(self) -> dict[str, int]:
-        return common_offsets([follower.status for follower in self._followers])
+        return common_offsets(self._logs.statuses)
 
     def progress(self) -> None:
         """Call it often during long work, or the logs are not kept for this mirror."""
         self._progress()
         self._scratch.release()
-        if time.monotonic() - self._kept >= _KEEP_SECONDS:
-            self.trim_logs()
+        self._logs.tend()
 
     def catch_up(self) -> bool:
         """Take in the writes so far. Returns whether there were any."""
         before = self.heads
-        for shard, follower in enumerate(self._followers):
-            for entry in follower.entries():
-                self._take_in(shard, entry)
+        for shard, entry in self._logs.entries():
+            self.news.take_in(shard, entry)
+            self.pairs.take_in(shard, entry)
+            if self.news.is_full:
+                self._flush()
         self._flush()
         return self.heads != before
 
@@ -129,22 +129,17 @@ class Mirror:
             yield [record.photo for record in stored.live()]
 
     def trim_logs(self) -> None:
-        self._kept = time.monotonic()
-        for follower in self._followers:
-            follower.keep()
+        self._logs.trim()
 
     def close(self) -> None:
-        """Leave the logs. If Redis is away, they forget this mirror by themselves."""
-        with outages_handled_by(None), suppress(Outage):
-            for follower in self._followers:
-                follower.leave()
+        self._logs.leave()
 
-    def _load(self, name: str) -> None:
-        for shard in self._store.shards:
-            self._followers.append(Follower(shard, name))
-            self.news.begin_loading(len(self._followers) - 1)
+    def _load(self) -> None:
+        for number, shard in enumerate(self._store.shards):
+            follower = self._logs.follow(shard)
+            self.news.begin_loading(number)
             for head, users, rows in shard.scan_rows():
-                self._followers[-1].saw(head)
+                follower.saw(head)
                 self.news.load(head, users, rows)
                 self._drain()
             self.catch_up()
@@ -168,17 +163,9 @@ class Mirror:
         return concepts
 
     def _drain(self) -> None:
-        """An erasure is not settled while a log holds it."""
         if time.monotonic() - self._drained >= _DRAIN_SECONDS:
             self.catch_up()
             self._drained = time.monotonic()
-
-    def _take_in(self, shard: int, entry: LogEntry) -> None:
-        self.on_photos(entry.photos)
-        self.news.take_in(shard, entry)
-        self.pairs.take_in(shard, entry)
-        if self.news.is_full:
-            self._flush()
 
     def _flush(self) -> None:
         self.news.flush()

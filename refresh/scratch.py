@@ -76,6 +76,7 @@ class _File:
         if self._descriptor is None:
             with tempfile.TemporaryFile() as file:
                 file.write(old.data)
+                file.flush()
                 self._descriptor = os.dup(file.fileno())
             weakref.finalize(self, os.close, self._descriptor)
         # Writing to a mapped page that the disk has no room for would kill the process.

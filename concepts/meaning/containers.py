@@ -36,6 +36,7 @@ def assign_containers(entries: Entries) -> Iterator[None]:
             least = _NATURE_SHARE if other.is_a("island") else inf if other.kind else _IMPLIED_SHARE
             if share >= least and other.users >= 1.1 * entry.users:
                 sizes[other] = max(sizes[other], 1.01 * sizes[entry])
+        yield
     ranks: dict[Entry, int] = {}
     for entry in sorted(names, key=sizes.__getitem__, reverse=True):
         larger = {

@@ -5,8 +5,8 @@ import pytest
 
 from placegraph.concepts import batch, history
 from placegraph.concepts.steps import sightings
+from placegraph.refresh import logs, pairs
 from placegraph.refresh import mirror as mirroring
-from placegraph.refresh import pairs
 from placegraph.refresh.mirror import Mirror
 from placegraph.state.shard import Shard
 from placegraph.state.store import Store
@@ -106,3 +106,17 @@ def test_a_closed_mirror_has_no_log_kept_for_it(traffic):
     mirror.close()
     traffic.write()
     assert not shard.connection.call("exists", shard.keys.log)
+
+
+def test_long_work_empties_the_log_but_leaves_the_mirror_where_it_was(traffic, monkeypatch):
+    monkeypatch.setattr(logs, "_READ_AHEAD_SECONDS", 0)
+    monkeypatch.setattr(logs, "_KEEP_SECONDS", 0)
+    mirror, (shard,) = Mirror(traffic.store), traffic.store.shards
+    before = mirror.heads, mirror.sightings.photos
+    traffic.write(50)
+    mirror.progress()
+    assert not shard.connection.call("exists", shard.keys.log)
+    assert (mirror.heads, mirror.sightings.photos) == before
+    assert mirror.catch_up()
+    assert mirror.heads == [shard.status().head]
+    assert mirror.sightings.photos == len(history.live_photos(traffic.events)) != before[1]
