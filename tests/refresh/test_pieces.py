@@ -1,5 +1,6 @@
 """Work that a large store does in pieces, forced on a small one."""
 
+from contextlib import contextmanager
 from random import Random
 
 from msgspec.structs import replace
@@ -38,18 +39,22 @@ def event(random):
     tags = f"{name} {random.choice(['dog', 'tree'])} {'fair' * is_fair}"
     lat, lon = (SEEDS[name] * 3_000_000 + random.randrange(30_000) for _ in range(2))
     one = upload(user, photo, tags, lat, lon, categories=[SEEDS[name], 9])
-    signature = b"mk" + random.randbytes(SIGNATURE_BYTES - 2)
-    photo = replace(one.photo, day=18_000 + (30 if is_fair else day), signature=signature)
-    return replace(one, photo=photo)
+    return replace(one, photo=replace(one.photo, day=18_000 + (30 if is_fair else day)))
 
 
-def test_a_graph_made_in_small_pieces_equals_the_batch(connection, prefix, monkeypatch):
+@contextmanager
+def small_pieces(monkeypatch):
     monkeypatch.setattr("placegraph.concepts.recognition.calibration._MOST_TRIALS", 20)
-    store, random, events = Store.open_or_create(connection, prefix, shards=2), Random(0), []
-    connection.call("set", store.keys.lease, "token")
     with monkeypatch.context() as small:
         for name, size in SIZES.items():
             small.setattr(f"placegraph.{name}", size)
+        yield
+
+
+def test_a_graph_made_in_small_pieces_equals_the_batch(connection, prefix, monkeypatch):
+    store, random, events = Store.open_or_create(connection, prefix, shards=2), Random(0), []
+    connection.call("set", store.keys.lease, "token")
+    with small_pieces(monkeypatch):
         refresher = Refresher(store, "token", Pace(place_budget=100, quiet_seconds=0))
         for _ in range(4):
             for _ in range(3):
@@ -63,5 +68,18 @@ def test_a_graph_made_in_small_pieces_equals_the_batch(connection, prefix, monke
     assert published.concepts == concepts
     assert list(published.bursts.values()) == batch.compute_bursts(photos) != []
     learnt = learn(photos, concepts, Method())
-    assert len(learnt.directions) >= 3
     assert not list(model.differences(learnt, model.decode(published.model)))
+
+
+def test_signatures_learnt_in_small_pieces_give_the_same_model(monkeypatch):
+    monkeypatch.setattr("placegraph.concepts.recognition.background._SIGNATURES_SAMPLED", 30)
+    random = Random(0)
+    photos = [
+        (user, replace(photo, signature=b"mk" + random.randbytes(SIGNATURE_BYTES - 2)))
+        for user, photo in history.live_photos([event(random) for _ in range(500)])
+    ]
+    concepts = batch.compute_graph(photos, Method()).concepts
+    with small_pieces(monkeypatch):
+        in_pieces = learn(photos[::-1], concepts, Method())
+    assert len(in_pieces.directions) == 6
+    assert not list(model.differences(in_pieces, learn(photos, concepts, Method())))
