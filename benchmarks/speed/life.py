@@ -58,7 +58,7 @@ def flow(rig: Rig, agent: Running, refresher: Running, uploads: list[Upload]) ->
     for number, figure in enumerate(measure_latency(rig, uploads)):
         yield figure
         if number == 0:
-            span = rig.reading(0, agent, refresher).since(before)
+            span = rig.reading(len(uploads), agent, refresher).since(before)
             cores = "; ".join(f"{seconds / span.wall:.2f}" for seconds in span[2:5])
             yield "cores meanwhile: agent, Redis, refresher", cores
 

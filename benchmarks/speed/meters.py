@@ -1,5 +1,6 @@
 """What a process costs, read from outside it. Linux only."""
 
+import math
 import os
 import subprocess
 import threading
@@ -29,7 +30,9 @@ class Reading(NamedTuple):
     """The part of `redis` that its children spent on rewriting the append-only file."""
 
     def since(self, earlier: "Reading") -> "Reading":
-        return Reading(*(now - then for now, then in zip(self, earlier, strict=True)))
+        """Two marks may fall in one batch, which leaves nothing to measure."""
+        span = Reading(*(now - then for now, then in zip(self, earlier, strict=True)))
+        return span if span.uploads else span._replace(uploads=math.nan, agent=math.nan)
 
     @property
     def rate(self) -> float:
