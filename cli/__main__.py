@@ -7,6 +7,8 @@ import signal
 
 def run() -> None:
     _exit_at_once_on_ctrl_c()
+    # Our matrices are small. On busy cores, BLAS's threads wait seconds for each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()  # importing makes no garbage, and looking for it costs time
     from .main import main
 

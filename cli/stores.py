@@ -41,7 +41,7 @@ def store_at(settings: Settings, connection: Connection, create: bool) -> Store:
 
 
 def migrated_store(settings: Settings, connection: Connection) -> Store:
-    from ..refresh.loop import settle  # most commands need neither, and start faster
+    from ..refresh.settling import settle  # most commands need neither, and start faster
     from ..state.migration import migrate
 
     done = 0

@@ -16,20 +16,14 @@ from typing import Self
 from ..concepts.errors import Outage
 from ..concepts.rows import PhotoRows
 from ..monitor import metrics
-from ..monitor.outages import COMMAND_OUTAGE_SECONDS
 from ..monitor.refreshing import measure_role, measure_totals
 from ..state.connection import outages_handled_by
-from ..state.graph.high_water import raise_high_water, read_high_water, require_whole, shortfall
-from ..state.graph.public import Version
-from ..state.graph.published import Fenced, read_version
+from ..state.graph.high_water import raise_high_water, read_high_water, shortfall
+from ..state.graph.published import Fenced
 from ..state.graph.standby import announce_standby, has_standby, lease_is_lapsing, withdraw_standby
-from ..state.graph.standing import Differs, Standing, compare, is_current
 from ..state.lease import Lease
 from ..state.log import Diverged
-from ..state.photos.expiry import expire
-from ..state.photos.writer import Writer
 from ..state.store import NoStore, Store
-from ..state.upkeep import tidy
 from .pace import Pace
 from .publisher import Publisher
 from .refresher import Refresher
@@ -229,32 +223,3 @@ class RefreshLoop:
     def _count_cpu(self) -> None:
         before, self._cpu = self._cpu, time.thread_time()
         metrics.REFRESHER_CPU.inc(self._cpu - before)
-
-
-def settle(store: Store, today: int | None = None, wait_for_exact: bool = True) -> Version:
-    """Return once all that has been written so far is published.
-
-    This process does the work unless a worker is the refresher. The version is exact, unless other
-    writers keep the store moving: then it is the first to take in every earlier write. Without
-    `wait_for_exact` that is also enough if a worker is there to go on.
-    """
-    Writer(store).finish_erasures()
-    expire(store, today)
-    tidy(store, loose_seconds=0)
-    written = store.statuses()
-    with RefreshLoop(store, Pace(quiet_seconds=0), COMMAND_OUTAGE_SECONDS) as loop:
-        while True:
-            require_whole(store)
-            loop.turn()
-            expire(store, today)  # a Redis that has lost its last second needs it again
-            tidy(store)
-            version, statuses = read_version(store), store.statuses()
-            if version and is_current(version, store, statuses):
-                return version
-            pairs = zip(statuses, written, strict=True)
-            is_moving = any(now.writes != then.writes for now, then in pairs)
-            differs = compare(version, Standing.of_store(store, written))
-            is_enough = is_moving or not (wait_for_exact or loop.is_leading)
-            if version and is_enough and not differs & (Differs.BEHIND | Differs.RULES):
-                return version
-            time.sleep(0 if loop.is_settling else 0.05)

@@ -17,8 +17,8 @@ from ..state.lease import Lease
 from ..state.log import Diverged
 from ..state.photos.ingested import require_all_rows
 from ..state.store import Store
-from .loop import settle
 from .on_disk import OnDisk
+from .settling import settle
 from .verifying.findings import Difference, Findings
 from .verifying.graph import GraphCheck
 from .verifying.lists import ListCheck

@@ -10,6 +10,7 @@ from placegraph.refresh.loop import RefreshLoop
 from placegraph.refresh.mirror import Mirror
 from placegraph.refresh.pace import Pace
 from placegraph.refresh.refresher import Refresher
+from placegraph.refresh.settling import settle
 from placegraph.refresh.verify import verify
 from placegraph.state.graph.public import Totals
 from placegraph.state.graph.published import read_snapshot, read_version
@@ -149,6 +150,6 @@ def test_a_command_need_not_wait_for_a_worker_to_make_its_change_exact(store, ne
     worker.turn()
     store.change_blocked(add=["t1"])
     worker.turn()
-    assert not loop.settle(store, wait_for_exact=False).exact_meanings
+    assert not settle(store, wait_for_exact=False).exact_meanings
     worker.__exit__()
-    assert loop.settle(store, wait_for_exact=False).exact_meanings
+    assert settle(store, wait_for_exact=False).exact_meanings

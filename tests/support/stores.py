@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from placegraph.refresh.loop import settle
+from placegraph.refresh.settling import settle
 from placegraph.state.compression import decompress
 from placegraph.state.counters.folding import fold
 from placegraph.state.graph.published import read_snapshot

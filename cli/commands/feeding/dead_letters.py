@@ -9,7 +9,7 @@ import click
 
 from ....events.parsing import REASONS
 from ....monitor.outages import COMMAND_OUTAGE_SECONDS, OutageWaiter
-from ....refresh.loop import settle
+from ....refresh.settling import settle
 from ....state.store import Store
 from ....streams.kafka.records import DeadLetter
 from ....streams.replay import Replay, letter_from_json, letter_to_json

@@ -10,7 +10,7 @@ from ....concepts.events import ImageFailure
 from ....files.reader import Files
 from ....monitor.outages import COMMAND_OUTAGE_SECONDS, OutageWaiter
 from ....monitor.status import read_status
-from ....refresh.loop import settle
+from ....refresh.settling import settle
 from ....state.photos.expiry import expire
 from ....state.photos.order import Outcome
 from ....state.store import Store

@@ -7,7 +7,7 @@ import click
 
 from ....inference.images.fetch import without_secrets
 from ....monitor.outages import COMMAND_OUTAGE_SECONDS, OutageWaiter
-from ....refresh.loop import settle
+from ....refresh.settling import settle
 from ....state.photos.image_queue import Failed, failed_images
 from ....state.store import Store
 from ....streams.images.stage import Job

@@ -1,6 +1,6 @@
 import click
 
-from ....refresh.loop import settle
+from ....refresh.settling import settle
 from ....state.photos.user_data import ban_user
 from ...changing import changed_store
 from ...output import Progress, plural, print_json

@@ -2,7 +2,7 @@ import click
 
 from ....concepts.blocklist import WILDCARD, Blocklist, normalize_pattern
 from ....concepts.errors import PlacegraphError
-from ....refresh.loop import settle
+from ....refresh.settling import settle
 from ....state.graph.published import read_tags
 from ....state.store import Store
 from ...changing import changed_store

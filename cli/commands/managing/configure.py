@@ -2,7 +2,7 @@ import click
 from msgspec.structs import asdict
 
 from ....inference.networks.classifier import model_name
-from ....refresh.loop import settle
+from ....refresh.settling import settle
 from ....state.photos.expiry import photos_past
 from ...changing import changed_store
 from ...output import Progress, note, plural, print_json, print_table

@@ -6,7 +6,7 @@ import msgspec
 
 from ....concepts.errors import Outage, PlacegraphError
 from ....files.row import STDIN, Row
-from ....refresh.loop import settle
+from ....refresh.settling import settle
 from ....state.disk import NotRewritten
 from ....state.photos.answers import Owed
 from ....state.photos.user_data import End, erase_user, read_user
