@@ -160,6 +160,20 @@ GUARDS = [
         "test_a_full_redis_is_an_outage",
     ),
     Guard(
+        "Kvrocks keeps the first part of a script that is killed",
+        "state/kvrocks.py",
+        "transaction=True",
+        "transaction=False",
+        "test_a_script_that_is_killed_half_way",
+    ),
+    Guard(
+        "Redis applies half a script from a torn log, at its second start",
+        "cli/local/redis.py",
+        "client.bgrewriteaof()",
+        "pass",
+        "test_half_a_script_in_a_torn_log",
+    ),
+    Guard(
         "a script is not loaded again after NOSCRIPT",
         "state/connection.py",
         "return self._attempt(lambda: self._scripts[script](keys, args))",

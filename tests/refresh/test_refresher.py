@@ -157,7 +157,7 @@ def test_a_load_outlasts_more_writes_than_the_log_keeps(store, loads, monkeypatc
     assert len(loads) == 1
 
 
-@pytest.mark.parametrize("outage", ["full", "down"])
+@pytest.mark.parametrize("outage", [pytest.param("full", marks=pytest.mark.redis_only), "down"])
 def test_a_refresher_keeps_its_state_through_an_outage(own_redis, loads, outage, monkeypatch):
     real, began = verdicts.judge, threading.Event()
 

@@ -57,7 +57,7 @@ def test_the_published_graph_ends_equal_to_the_batch_one(connection):
 
 
 def test_a_script_that_is_killed_half_way_is_kept_whole_or_not_at_all(redis_server, connection):
-    script = connection.client.register_script(
+    connection._scripts["count"] = connection.client.register_script(
         "for field = 1, 20000 do redis.call('HINCRBY', KEYS[1], field, 1) end"
     )
     is_under_way = threading.Event()
@@ -65,7 +65,7 @@ def test_a_script_that_is_killed_half_way_is_kept_whole_or_not_at_all(redis_serv
     def keep_counting():
         with suppress(Exception):
             while True:
-                kvrocks.run_whole(connection.client, script, ["counts"], [])
+                connection.run("count", ["counts"])
                 is_under_way.set()
 
     writer = threading.Thread(target=keep_counting)
