@@ -63,7 +63,7 @@ class Connection:
         """Call a method of the redis-py client."""
         return self._attempt(lambda: getattr(self.client, method)(*args, **kwargs))
 
-    def run(self, script: str, keys: Sequence[str], *args: bytes | str | int) -> Any:
+    def run(self, script: str, keys: Sequence[str], *args: bytes | memoryview | str | int) -> Any:
         """Run a script from the `lua` folder. `keys` must name all that it touches."""
         if script not in self._scripts:
             text = kvrocks.adapted(_script(script)) if self.is_kvrocks else _script(script)

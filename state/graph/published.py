@@ -86,8 +86,10 @@ def publish(
     names = store.keys
     keys = [names.lease, names.graph, names.places, names.changes, names.entropy]
     keys += [names.high_water, names.recognition, names.bursts, names.absent]
-    packed = encode(model) if model else b""
-    if not store.connection.run("publish", keys, msgspec.msgpack.encode(publication), packed):
+    # The client copies bytes twice, and a view not at all.
+    graph = memoryview(msgspec.msgpack.encode(publication))
+    packed = memoryview(encode(model) if model else b"")
+    if not store.connection.run("publish", keys, graph, packed):
         raise Fenced
 
 
