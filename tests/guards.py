@@ -134,7 +134,7 @@ GUARDS = [
     Guard(
         "two workers write one user's events at once",
         "state/photos/step.py",
-        "self.plan.revisions[key] = user.stored.revision",
+        "self.plan.revisions[key] = user.revision",
         "pass",
         "test_writers_that_race",
     ),
@@ -192,11 +192,18 @@ GUARDS = [
         "test_more_values_than_lua_can_unpack",
     ),
     Guard(
-        "long ids lose digits as numbers",
-        "state/lua/write.lua",
-        "= field, ARGV[value]",
-        "= tonumber(field:sub(2)) and string.format('#%.0f', field:sub(2)) or field, ARGV[value]",
-        "test_ids_are_text",
+        "a fold replaces a tag's entries that another has folded already",
+        "state/lua/fold.lua",
+        "or '')) == digest then",
+        "or '')) then",
+        "test_a_fold_loses_and_doubles_nothing",
+    ),
+    Guard(
+        "a fold replaces a page's chunks that another has folded already",
+        "state/lua/fold.lua",
+        "token(chunks - 1)) == digest then",
+        "token(chunks - 1)) then",
+        "test_a_fold_loses_and_doubles_nothing",
     ),
     Guard(
         "tritonclient has no deadline",
@@ -257,8 +264,8 @@ GUARDS = [
     Guard(
         "the log is cut under a refresher that is loading",
         "state/lua/write.lua",
-        "call('EXISTS', followed) == 0",
-        "true",
+        "if not is_followed then",
+        "if true then",
         "test_a_load_outlasts_more_writes",
     ),
     Guard(
