@@ -32,6 +32,7 @@ _RETRY_SECONDS = 0.5
 _HEAD_START_SECONDS = 2.0
 """After an outage, for the last refresher to take its lease again: it still has its state."""
 _SECONDS_BETWEEN_SIGNS = 1.0
+_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 2.0
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class RefreshLoop:
         is_dedicated: bool = False,
     ) -> None:
         """It waits out an outage of up to `give_up_after` seconds, and keeps its state."""
-        self.stop = threading.Event()
+        self.stop, self._is_resting = threading.Event(), threading.Event()
         self.is_leading = self.is_standing_by = False
         self.is_behind = False
         """For its owner to set while the agents have a backlog."""
@@ -78,13 +79,20 @@ class RefreshLoop:
     def run(self) -> None:
         """Take turns until stopped. It blocks, so give it a thread."""
         while not self.stop.is_set():
+            self._is_resting.clear()
             try:
                 self.turn()
             except NoStore:  # the agents mend this
                 self.stop.wait(1)
             except _Stopped:
                 return
+            self._is_resting.set()
             self.stop.wait(0 if self.is_settling else self._pace.round_seconds)
+
+    def wait_for_a_rest(self) -> None:
+        """For a busy thread beside it, which would make a round wait for the GIL at every call."""
+        time.sleep(_PAUSE_SECONDS)
+        self._is_resting.wait(_LONGEST_PAUSE_SECONDS)
 
     @property
     def is_warm(self) -> bool:

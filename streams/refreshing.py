@@ -36,7 +36,7 @@ class Refreshing:
         is_dedicated: bool,
     ) -> None:
         self._store, self._writing = writing.store, writing
-        self._kafka, self._waiter = kafka, waiter
+        self._ledger, self._waiter = Ledger(kafka), waiter
         self._loop = RefreshLoop(self._store, Pace(), is_dedicated=is_dedicated)
         self._loop.on_progress = partial(health.note_progress, Activity.REFRESHER)
         self._accuracy = LiveAccuracy()
@@ -57,7 +57,7 @@ class Refreshing:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._take_turns())
                 for chore, seconds in (
-                    (self._writing.finish_erasures, _CHORE_SECONDS),
+                    (partial(self._writing.finish_erasures, loop.wait_for_a_rest), _CHORE_SECONDS),
                     (partial(in_thread, expire, self._store), _CHORE_SECONDS),
                     (partial(in_thread, self._keep_ledger), _LEDGER_SECONDS),
                 ):
@@ -92,4 +92,4 @@ class Refreshing:
 
     def _keep_ledger(self) -> None:
         with suppress(NoStore):  # an agent finds that too, and restores it
-            Ledger(self._kafka).sync(self._store)
+            self._ledger.sync(self._store)

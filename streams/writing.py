@@ -1,8 +1,7 @@
 """The stage that stores and counts events. The agents, `ingest` and `replay` all use it."""
 
-import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ..concepts.events import Event, Upload
 from ..monitor import metrics
@@ -14,7 +13,7 @@ from ..state.upkeep import tidy
 
 BATCH_WEIGHT = 5000
 """A batch is closed at this weight: so many events, or about 20 MB of inline images."""
-_ERASURE_STEP_BYTES, _ERASURE_REST = 3 << 20, 0.1
+_ERASURE_STEP_BYTES = 3 << 20
 
 
 def weight(event: Event) -> int:
@@ -49,8 +48,8 @@ class WritingStage:
             metrics.EVENTS.labels(outcome).inc(events)
         return outcomes
 
-    async def finish_erasures(self) -> None:
+    async def finish_erasures(self, pause: Callable[[], None]) -> None:
         """With a writer of its own, and in small steps, so that nobody else waits for it."""
         writer = Writer(self.store, step_budget=_ERASURE_STEP_BYTES)
-        await self._waiter.in_thread(writer.finish_erasures, lambda: time.sleep(_ERASURE_REST))
+        await self._waiter.in_thread(writer.finish_erasures, pause)
         await self._waiter.in_thread(tidy, self.store)

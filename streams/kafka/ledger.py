@@ -34,6 +34,7 @@ class Ledger:
     def __init__(self, kafka: Brokers) -> None:
         self._kafka = kafka
         self._name = kafka.settings.ledger_topic
+        self._copied: set[Marked] = set()
 
     def sync(self, store: Store) -> None:
         """Give each side what only the other has."""
@@ -42,6 +43,7 @@ class Ledger:
             while some := facts.not_in(end.topic, _FACTS_AT_ONCE):
                 self._append(some)
                 facts.add(some, end.topic)
+                self._copied.update(fact for fact in some if isinstance(fact, Marked))
         self._read_into(store, end)
 
     def restore(self, store: Store) -> None:
@@ -83,8 +85,20 @@ class Ledger:
         unread = self._read(max(0, start), end)
         while some := list(islice(unread, _FACTS_AT_ONCE)):
             store.facts.add((fact for fact in some if not isinstance(fact, Marked)), end.topic)
-            _mark(store, [fact for fact in some if isinstance(fact, Marked)], end.topic)
+            marks = [fact for fact in some if isinstance(fact, Marked)]
+            _mark(store, [one for one in marks if not self._is_under_way(store, one)], end.topic)
         store.adopt_choices()
+
+    def _is_under_way(self, store: Store, fact: Marked) -> bool:
+        """Our own copy of a large erasure, which is being finished in small steps."""
+        if fact not in self._copied:
+            return False
+        self._copied.remove(fact)
+        shard = store.shard_of(fact.user)
+        if fact.user not in shard.erasing():
+            return False
+        marker = shard.some_photos_of({fact.user: []})[fact.user].marker
+        return marker is not None and marker.merged(fact.marker) == marker
 
     def _end(self) -> Bookmark:
         while not (described := self._kafka.describe(self._name)):
