@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import antimeridian
 import msgspec
+import numpy as np
 from msgspec.structs import asdict
 
 from ..concepts.graph import Concept, Place
@@ -133,8 +134,9 @@ def _place_columns(place: Place | None) -> dict[str, Any]:
 
 def _ellipse(place: Place) -> dict[str, Any]:
     """As RFC 7946 asks: anticlockwise, and cut at the antimeridian."""
-    ring = [
-        (round((lon + 180) % 360 - 180, 7), round(lat, 7)) for lat, lon in outline(place).tolist()
-    ]
-    polygon = {"type": "Polygon", "coordinates": [[*ring, ring[0]]]}
+    lat, lon = outline(place).T
+    ring = np.column_stack([(lon + 180) % 360 - 180, lat]).round(7)
+    polygon = {"type": "Polygon", "coordinates": [[*ring.tolist(), ring[0].tolist()]]}
+    if np.ptp(ring[:, 0]) < 180:  # it crosses nothing, and asking the library is most of the cost
+        return polygon
     return dict(antimeridian.fix_shape(polygon, fix_winding=False, great_circle=False))
