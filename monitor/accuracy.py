@@ -20,7 +20,7 @@ from . import metrics
 
 ONE_IN = 20
 MOST_A_WRITE = 20
-_MOST_OF_A_CORE = 0.01
+_REST_SECONDS_A_CONCEPT = 0.001  # taking one in costs a hundredth of that
 _TRIALS_KEPT = 2000
 
 
@@ -34,12 +34,11 @@ class LiveAccuracy:
         """A large graph is taken in less often."""
         if time.monotonic() < self._rest_until:
             return
-        began = time.thread_time()
         self._recognizer = Recognizer(concepts, method, model)
         if trials := list(self._trials):
             card = score([trials])
             _show(card.concept_recall_at_5, card.calibration_error)
-        self._rest_until = time.monotonic() + (time.thread_time() - began) / _MOST_OF_A_CORE
+        self._rest_until = time.monotonic() + _REST_SECONDS_A_CONCEPT * len(concepts)
 
     def stop(self) -> None:
         self._recognizer = None
