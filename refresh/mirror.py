@@ -97,6 +97,7 @@ class Mirror:
         """Take in the writes so far. Returns whether there were any."""
         before = self.heads
         for shard, entry in self._logs.entries():
+            self.on_photos(entry.photos)
             self.news.take_in(shard, entry)
             self.pairs.take_in(shard, entry)
             if self.news.is_full:
