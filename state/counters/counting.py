@@ -5,7 +5,7 @@ of which user_counts.py keeps the sums.
 """
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -114,16 +114,19 @@ class Counting:
         return [slice(*ends) for ends in pairwise(bounds)]
 
 
-def count_anew(photos: Mapping[UserKey, Sequence[Live]], cuts: Cuts) -> dict[UserKey, UserCounts]:
+def count_anew(
+    photos: Mapping[UserKey, Sequence[Live]], cuts: Cuts, pause: Callable[[], None] = lambda: None
+) -> dict[UserKey, UserCounts]:
     """From all the live photos of some users."""
     counts = {user: UserCounts(cuts) for user in photos}
-    for owners, some in in_bounded_parts(photos):
+    for owners, some in _in_bounded_parts(photos):
+        pause()
         rows = PhotoRows.of(owners, some)
         Counting(rows, [counts[UserKey(user)] for user in rows.users], cuts).commit()
     return counts
 
 
-def in_bounded_parts(
+def _in_bounded_parts(
     photos: Mapping[UserKey, Sequence[Live]],
 ) -> Iterator[tuple[list[UserKey], list[Live]]]:
     """Columns of users and photos, each with few enough pairs to count at once."""

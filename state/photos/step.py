@@ -1,6 +1,6 @@
 """One atomic step of a batch on one shard: as many resolved changes as fit in a script call."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from operator import attrgetter
 
@@ -91,11 +91,11 @@ class Step:
         if records or marker != stored.marker:
             self._write_down(key, user, marker, stored.change(records, loose))
 
-    def send(self, shard: Shard) -> Reply:
+    def send(self, shard: Shard, pause: Callable[[], None]) -> Reply:
         """The users' counts take it in if it is done."""
         if not self.plan.token:
             return shard.write(self.plan)
-        for key, counts in count_anew(self._uncounted, self._cuts).items():
+        for key, counts in count_anew(self._uncounted, self._cuts, pause).items():
             self._users[key].counts = counts
         rows = PhotoRows.of(self._owners, self._photos, self._signs)
         theirs = (self._users[UserKey(key)].counts for key in rows.users)

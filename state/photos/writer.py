@@ -54,6 +54,7 @@ class Batch:
         }
         self.run = run
         self.on_step: Callable[[], None] = lambda: None
+        """Called between the pieces of its work."""
         self.answers_topic = ""
         self.sweep = Sweep.MARKED
         self.send_answers: SendAnswers = lambda owed: None
@@ -159,7 +160,7 @@ class Writer:
                 step.plan.ingested = {str(batch.run.id): step.records}
             if topic:
                 batch.send_answers([*owed_by_a_step(topic, step.written, batch.events, resolved)])
-            reply = step.send(shard)
+            reply = step.send(shard, batch.on_step)
         except BaseException:
             self._cache.forget(keys)
             raise

@@ -2,6 +2,7 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 import threading
 from contextlib import AsyncExitStack, closing, suppress
 from functools import partial
@@ -58,6 +59,8 @@ def worker(settings: Settings, role: tuple[str, ...]) -> None:
     placegraph worker --kafka kafka:9092 --redis-url redis://redis:6379 --triton-url triton:8001
     """
     check_roads(settings)
+    # Beside a busy thread, another waits so long for the GIL after each call to numpy or Redis.
+    sys.setswitchinterval(0.0005)
     exit_code = 1
     try:
         with opened_brokers(settings) as kafka, store_url(settings, create=True) as url:
