@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 _LEAST_FILE_BYTES = 1 << 20
 _SECONDS_BETWEEN_CHECKS, _MOST_MAPPED_BYTES = 0.02, 256 << 20
+_RESTS_A_RELEASE = 30
+"""Pages that are in use come straight back. Without rests, that would be most of the work."""
 
 
 class Scratch:
@@ -28,7 +30,7 @@ class Scratch:
     def __init__(self) -> None:
         self._maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
         self._has_files = True
-        self._checked, self._others = 0.0, 0
+        self._next_check, self._others = 0.0, 0
 
     def __call__(self) -> Space:
         file = _File()
@@ -52,12 +54,13 @@ class Scratch:
     def release(self) -> None:
         """Hand the pages back to the system's cache, if they have piled up. Call it often."""
         now = time.monotonic()
-        if self._maps and now - self._checked >= _SECONDS_BETWEEN_CHECKS:
-            self._checked, mapped = now, _mapped_bytes()
+        if self._maps and now >= self._next_check:
+            self._next_check, mapped = now + _SECONDS_BETWEEN_CHECKS, _mapped_bytes()
             if mapped is not None and mapped - self._others >= _MOST_MAPPED_BYTES:
                 for one in list(self._maps):
                     one.madvise(mmap.MADV_DONTNEED)
                 self._others = _mapped_bytes() or 0
+                self._next_check += _RESTS_A_RELEASE * (time.monotonic() - now)
 
 
 def _mapped_bytes() -> int | None:
