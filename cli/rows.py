@@ -16,7 +16,7 @@ from ..files.row import Reading, Row
 from .output import note, plural, printable
 from .settings import Items, option
 
-ROWS_A_BATCH = 5000
+ROWS_A_BATCH = 10_000
 LACKING = {
     "misdated": "With a `taken` that cannot be read or believed: {:,}. Write it with the year "
     "first, such as 2024-05-01 14:30.",

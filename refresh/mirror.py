@@ -80,6 +80,10 @@ class Mirror:
         return self._recuts.trail
 
     @property
+    def is_sweeping(self) -> bool:
+        return any(follower.status.sweeping for follower in self._followers)
+
+    @property
     def heads(self) -> list[Head]:
         return [status.head for status in self._logs.statuses]
 

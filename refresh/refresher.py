@@ -169,6 +169,8 @@ class Refresher:
             differs = compare(self.version, self._standing(self._store.settings))
             if self.version and self.version.exact_cuts and Differs.WRITES not in differs:
                 mirror.drift = 0
+        elif mirror.is_sweeping and not (quiet or mirror.is_recutting):
+            return  # it would count a large user again after each step of their erasure
         elif mirror.is_recutting or self.drift > most or (quiet and mirror.drift):
             mirror.recut()
         # A first graph would be worked out twice, and a backlog has too few rounds.

@@ -48,6 +48,8 @@ class ShardStatus(Struct, frozen=True):
     offsets: dict[str, int]
     erasing: bool
     """An erasure or ban is unfinished, or the log or the counters still bear a trace of one."""
+    sweeping: bool
+    """The first of those."""
     queued: dict[Lane, int]
 
 
@@ -134,6 +136,7 @@ class Shard:
             photos=int(photos or 0),
             offsets={name.decode(): int(offset) for name, offset in as_dict(offsets).items()},
             erasing=bool(erasing) or any(since <= int(erased or 0) for since in traces),
+            sweeping=bool(erasing),
             queued={lane: int(n or 0) for lane, n in zip(Lane, queued, strict=True)},
         )
 

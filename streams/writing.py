@@ -11,14 +11,14 @@ from ..state.photos.writer import Batch, Writer
 from ..state.store import Store
 from ..state.upkeep import tidy
 
-BATCH_WEIGHT = 5000
+BATCH_WEIGHT = 10_000
 """A batch is closed at this weight: so many events, or about 20 MB of inline images."""
 _ERASURE_STEP_BYTES = 3 << 20
 
 
 def weight(event: Event) -> int:
     inline = event.image.base64 if isinstance(event, Upload) and event.image else None
-    return 1 + len(inline) // 4096 if inline else 1
+    return 1 + len(inline) // 2048 if inline else 1
 
 
 def in_batches(events: Iterable[Event]) -> Iterator[list[Event]]:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import msgspec
 
+from placegraph.cli.rows import ROWS_A_BATCH
 from placegraph.streams.kafka.records import FROM_A_FILE
 from placegraph.streams.kafka.send import pack
 
@@ -26,7 +27,6 @@ from .many_years import Decade
 from .meters import GB, Running, disk_bytes, peak_memory
 from .rig import Rig, kafka, table
 
-_ROWS_A_BATCH = 5000  # as `send` reads them
 _FLOW_SECONDS, _TAKEOVER_SECONDS = 60, 40
 _LONGEST_WAIT = 1200
 
@@ -159,9 +159,9 @@ def feed(rig: Rig, decade: Decade) -> None:
     produce = partial(producer.produce, rig.name, headers=[FROM_A_FILE], on_delivery=note)
     encode = msgspec.json.Encoder().encode
     for events in decade.events():
-        for start in range(0, len(events), _ROWS_A_BATCH):
+        for start in range(0, len(events), ROWS_A_BATCH):
             by_user = defaultdict(list)
-            for event in events[start : start + _ROWS_A_BATCH]:
+            for event in events[start : start + ROWS_A_BATCH]:
                 by_user[event.user].append(encode(event))
             for user, lines in by_user.items():
                 for record in pack(lines):

@@ -18,6 +18,9 @@ from .evidence import FIRST_NON_WITNESS, gather
 from .evidence_table import EvidenceTable
 from .model import Model, columns_of
 
+_MOST_PHOTOS_A_WITNESS = 10_000
+"""One with more is not asked: choosing their few trials would hold up a round for seconds."""
+
 ReadUsers = Callable[[Sequence[str]], Iterable[Sequence[Photo]]]
 """The live photos of each of these users, in their order. It need not be read to its end."""
 
@@ -94,6 +97,7 @@ class Learner:
     def _witnesses(self) -> list[str]:
         users = list(self._tables.users)
         ranks = self._tables.ranks(np.arange(len(users)))
-        (witnesses,) = (ranks < FIRST_NON_WITNESS).nonzero()
+        is_readable = self._tables.sightings.photos_a_user.values <= _MOST_PHOTOS_A_WITNESS
+        (witnesses,) = ((ranks < FIRST_NON_WITNESS) & is_readable).nonzero()
         ranked = zip(ranks[witnesses].tolist(), map(users.__getitem__, witnesses), strict=True)
         return [user for _, user in sorted(ranked)]

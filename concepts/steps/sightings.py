@@ -29,7 +29,7 @@ class Sightings:
         self.photos = 0
         self.taken_back = 0
         self._by_set = Index(allocate)
-        self._rows_a_user = Column(np.int32, allocate)
+        self.photos_a_user, self._rows_a_user = (Column(np.int32, allocate) for _ in range(2))
 
     def __len__(self) -> int:
         return len(self.tag_set)
@@ -43,6 +43,8 @@ class Sightings:
         self.change.extend(rows.photos)
         self._rows_a_user.grow_to(max(len(self._rows_a_user), int(users.max()) + 1))
         self._rows_a_user.add_at(users, 1)
+        self.photos_a_user.grow_to(len(self._rows_a_user))
+        self.photos_a_user.add_at(users, rows.photos.astype(np.int64))
         self.photos += int(rows.photos.sum())
         self.taken_back += int((rows.photos < 0).sum())
 

@@ -8,11 +8,14 @@ from placegraph.concepts.events import Photo
 from placegraph.concepts.globe import positions_at
 from placegraph.concepts.graph import Concept, Place
 from placegraph.concepts.method import Method
+from placegraph.concepts.recognition import learning
 from placegraph.concepts.recognition.evaluation import Folds, TaggedPhoto, evaluate
+from placegraph.concepts.recognition.evidence import FIRST_NON_WITNESS
 from placegraph.concepts.recognition.learning import learn
 from placegraph.concepts.recognition.recognizer import Question, Recognizer
 from placegraph.concepts.recognition.scorecard import Trial, score
 from placegraph.concepts.steps.areas import area_bounds, area_of
+from placegraph.concepts.tables import Tables, user_rank
 
 TEN = tuple(range(10))
 
@@ -145,3 +148,14 @@ def test_a_tie_counts_against_recall(tied, recall):
         Folds.of(towns(4, lambda town: tuple(f"t{town}x{n}" for n in range(tied)))), Method(), [1]
     )
     assert result.figures["paper"].recall_at_10 == recall
+
+
+def test_a_witness_with_very_many_photos_is_not_read(monkeypatch):
+    monkeypatch.setattr(learning, "_MOST_PHOTOS_A_WITNESS", 2)
+    witnesses = (user for user in map(str, range(99)) if user_rank(user) < FIRST_NON_WITNESS)
+    busy, usual = next(witnesses), next(witnesses)
+    photos = [(user, Photo(1, 1, ("bridge",))) for user in (busy, busy, busy, usual, usual)]
+    asked = []
+    learner = learning.Learner(Tables.of(photos), lambda users: asked.extend(users) or [], Method())
+    list(learner.learn({}, set()))
+    assert asked == [usual]
