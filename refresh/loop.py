@@ -222,7 +222,8 @@ class RefreshLoop:
                 raise Fenced
 
     def _progress(self) -> None:
-        self._count_cpu()
+        if time.monotonic() - self._last_sign >= _SECONDS_BETWEEN_SIGNS:  # asking is a system call
+            self._count_cpu()
         self.on_progress()
         if self.stop.is_set():
             raise _Stopped
