@@ -16,7 +16,7 @@ from placegraph.concepts.recognition.scorecard import score
 from placegraph.concepts.time.days import DAY_SECONDS
 from placegraph.concepts.time.peaks import squares_of
 from placegraph.refresh.loop import RefreshLoop
-from placegraph.refresh.refresher import Pace
+from placegraph.refresh.pace import Pace
 from placegraph.state.photos.expiry import expire
 from placegraph.state.photos.writer import Batch, Writer
 from recognizing.quality import with_genera

@@ -51,10 +51,6 @@ class Stamp(NamedTuple):
     def position(self) -> tuple[int, int]:
         return self.offset, self.line
 
-    def is_of(self, other: "Stamp") -> bool:
-        """Is it the same event's? The time and basis may be adjusted when it is stored."""
-        return (self.source, self.position) == (other.source, other.position)
-
 
 class Photo(Struct, frozen=True, gc=False):
     """All that the method knows of a live photo. It has microdegrees, and sorted tags."""

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .events import Photo
+
 Column = NDArray[np.int32]
 
 
@@ -64,6 +66,20 @@ class PhotoRows(NamedTuple):
             *(_bounds(names), set_tags),
             *(_bounds(categories), _column(chain.from_iterable(categories))),
             *(user, tag_set, lat, lon, day, sign, sign),
+        )
+
+    def photo(self, row: int) -> Photo:
+        tag_set = int(self.tag_set[row])
+        tags = self.set_tags[self.set_bounds[tag_set] : self.set_bounds[tag_set + 1]]
+        categories = self.categories[self.category_bounds[row] : self.category_bounds[row + 1]]
+        return Photo(
+            int(self.lat[row]),
+            int(self.lon[row]),
+            tuple(map(self.tags.__getitem__, tags.tolist())),
+            tuple(categories.tolist()),
+            self.spellings[tag_set],
+            self.signatures[row],
+            int(self.day[row]),
         )
 
 

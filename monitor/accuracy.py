@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Mapping
 
 import numpy as np
+from msgspec.structs import replace
 
-from ..concepts.events import Photo
 from ..concepts.graph import Concept
 from ..concepts.method import Thresholds
 from ..concepts.recognition.model import Model
@@ -51,18 +51,10 @@ class LiveAccuracy:
             return
         new = np.flatnonzero((rows.photos > 0) & ~np.isin(rows.user, rows.user[rows.photos < 0]))
         for row in new[-self._seen % ONE_IN :: ONE_IN][:MOST_A_WRITE].tolist():
-            photo = _photo(rows, row)
+            photo = replace(rows.photo(row), signature=b"")
             self._trials.append(trial := recognizer.try_on(photo, Question.about(photo)))
             metrics.RECOGNITIONS.labels("hit" if trial.is_hit else "miss").inc()
         self._seen += len(new)
-
-
-def _photo(rows: PhotoRows, row: int) -> Photo:
-    tag_set = rows.tag_set[row]
-    tags = rows.set_tags[slice(*rows.set_bounds[tag_set : tag_set + 2])].tolist()
-    categories = rows.categories[slice(*rows.category_bounds[row : row + 2])].tolist()
-    names, day = tuple(rows.tags[tag] for tag in tags), int(rows.day[row])
-    return Photo(int(rows.lat[row]), int(rows.lon[row]), names, tuple(categories), day=day)
 
 
 def _show(recall: float | None, error: float | None) -> None:

@@ -17,7 +17,6 @@ from ..concepts.steps.verdicts import judge_all
 from ..concepts.tables import Tables
 from ..state.counters.entries import PHOTOS, Matrix, as_counts, read_counts
 from ..state.keys import UserKey, shard_number
-from ..state.log import Diverged
 from ..state.shard import Head
 from ..state.store import Store, common_offsets
 from .intake import Intake
@@ -26,8 +25,6 @@ from .pairs import FollowedPairs
 from .passes import Passes
 from .recut import recut
 from .scratch import Scratch
-
-__all__ = ["Diverged", "Mirror"]
 
 _TAGS_A_READ = 500
 _RECUT_SECONDS, _DRAIN_SECONDS = 0.25, 0.5

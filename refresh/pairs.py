@@ -48,12 +48,12 @@ class FollowedPairs:
         pairs, read_at = entry.pairs, self._read_at[shard]
         if entry.head.sequence <= read_at.max():
             is_news = entry.head.sequence > read_at[page_of(pairs.first)]
-            pairs = Pairs._make(column[is_news] for column in pairs)
+            pairs = pairs.some(is_news)
         self._wait(pairs)
 
     def flush(self) -> None:
         if self._waiting:
-            *tags, users = map(np.concatenate, zip(*self._waiting, strict=True))
+            *tags, users = Pairs.joined(self._waiting)
             first, second = (self._slots.find(numbers.view(np.int64)) for numbers in tags)
             kept = (first >= 0) & (second >= 0)
             self.partners.add(first[kept], second[kept], users[kept].astype(np.int64))
@@ -63,7 +63,7 @@ class FollowedPairs:
         known = self._may_be_followed
         (kept,) = (known[_spots(pairs.first)] & known[_spots(pairs.second)]).nonzero()
         if len(kept):
-            self._waiting.append(Pairs._make(column[kept] for column in pairs))
+            self._waiting.append(pairs.some(kept))
 
     def _follow(self, tags: list[str]) -> Ints:
         stored, numbers = tag_numbers(tags), self._sets.names.find(tags)

@@ -19,8 +19,6 @@ from .mirror import Mirror
 from .pace import Pace
 from .publisher import Publisher
 
-__all__ = ["Pace", "Refresher"]
-
 _QUIET_SHARES, _STANDBY_SHARES = 10, 4
 
 

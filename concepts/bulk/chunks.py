@@ -47,19 +47,7 @@ def photos_in(rows: PhotoRows, users: Collection[str]) -> Iterator[tuple[int, st
     """The number, user and photo of each row of these users."""
     is_wanted = np.array([user in users for user in rows.users], bool)
     for row in np.flatnonzero(is_wanted[rows.user]).tolist():
-        tag_set = int(rows.tag_set[row])
-        tags = rows.set_tags[rows.set_bounds[tag_set] : rows.set_bounds[tag_set + 1]]
-        categories = rows.categories[rows.category_bounds[row] : rows.category_bounds[row + 1]]
-        photo = Photo(
-            int(rows.lat[row]),
-            int(rows.lon[row]),
-            tuple(map(rows.tags.__getitem__, tags.tolist())),
-            tuple(categories.tolist()),
-            rows.spellings[tag_set],
-            rows.signatures[row],
-            int(rows.day[row]),
-        )
-        yield row, rows.users[rows.user[row]], photo
+        yield row, rows.users[rows.user[row]], rows.photo(row)
 
 
 def photos_of(chunks: Iterable[PhotoRows], users: Sequence[str]) -> Iterator[list[Photo]]:

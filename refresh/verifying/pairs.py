@@ -41,7 +41,7 @@ class PairCheck:
             numbers = tag_numbers(rows.tags)
             for first, second, users in self._moment.paced(count_pairs(rows)):
                 first, second = numbers[first], numbers[second]
-                yield _some(Pairs(first, second, users), first < second)
+                yield Pairs(first, second, users).some(first < second)
 
     def _stored(self) -> Iterator[Pairs]:
         """Parts that add up to the counters of the moment."""
@@ -53,7 +53,7 @@ class PairCheck:
         trail.drain()
         for head, _, _, pairs in self._moment.paced(trail.writes):
             undone = pairs._replace(users=-pairs.users)
-            yield _some(undone, head.sequence <= read_at[page_of(pairs.first)])
+            yield undone.some(head.sequence <= read_at[page_of(pairs.first)])
 
     def _checksums(self, parts: Iterable[Pairs]) -> Array:
         sums = np.zeros(PAGES, np.uint64)
@@ -75,7 +75,7 @@ class PairCheck:
         wrong: list[list[int]] = []
         total = 0
         for ours, theirs in self._moment.paced(zip(right, found, strict=True)):
-            rows = self._unequal(_joined(ours), _joined(theirs))
+            rows = self._unequal(Pairs.joined(ours), Pairs.joined(theirs))
             total += len(rows[0])
             columns = (column[: MOST_NAMED - len(wrong)].tolist() for column in rows)
             wrong += map(list, zip(*columns, strict=True))
@@ -83,10 +83,10 @@ class PairCheck:
 
     def _unequal(self, right: Pairs, found: Pairs) -> list[Array]:
         """Columns of first, second, found and expected. It also notes their repair."""
-        found = _some(found, ~self._is_garbled[page_of(found.first)])
-        both = _joined([found, right])
+        found = found.some(~self._is_garbled[page_of(found.first)])
+        both = Pairs.joined([found, right])
         order = np.lexsort([both.second, both.first])
-        (first, second, users), is_right = _some(both, order), order >= len(found.users)
+        (first, second, users), is_right = both.some(order), order >= len(found.users)
         is_new = np.ones(len(first), bool)
         is_new[1:] = (first[1:] != first[:-1]) | (second[1:] != second[:-1])
         (starts,) = is_new.nonzero()
@@ -94,7 +94,7 @@ class PairCheck:
         rows = [one[sums[0] != sums[1]] for one in (first[starts], second[starts], *sums)]
         lacking = Pairs(rows[0], rows[1], (rows[3] - rows[2]).astype(np.int32))
         for start in range(0, len(lacking.first), _PAIRS_A_REPAIR):
-            some = _some(lacking, slice(start, start + _PAIRS_A_REPAIR))
+            some = lacking.some(slice(start, start + _PAIRS_A_REPAIR))
             self._repairs.changes.append(Change(pairs=some))
         return [one[~self._is_garbled[page_of(rows[0])]] for one in rows]
 
@@ -111,14 +111,6 @@ class PairCheck:
             yield Difference(f"{self._trail.name} pair {tags}", "users", found, expected)
 
 
-def _some(pairs: Pairs, which: Array | slice) -> Pairs:
-    return Pairs(pairs.first[which], pairs.second[which], pairs.users[which])
-
-
-def _joined(parts: Iterable[Pairs]) -> Pairs:
-    return Pairs(*map(np.concatenate, zip(Pairs(), *parts, strict=True)))
-
-
 def _spilt(parts: Iterable[Pairs], partition_of: Array) -> list[Spill[Pairs]]:
     """`partition_of` has a number for each page, or -1 to leave it out."""
     file: Spill[None] = Spill()
@@ -128,5 +120,5 @@ def _spilt(parts: Iterable[Pairs], partition_of: Array) -> list[Spill[Pairs]]:
         order = np.argsort(partitions, kind="stable")
         bounds = partitions[order].searchsorted(np.arange(len(spills) + 1))
         for number in np.flatnonzero(np.diff(bounds)):
-            spills[number].append(_some(pairs, order[bounds[number] : bounds[number + 1]]))
+            spills[number].append(pairs.some(order[bounds[number] : bounds[number + 1]]))
     return spills

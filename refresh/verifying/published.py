@@ -9,8 +9,8 @@ from ...concepts.graph import Concept
 from ...concepts.time.bursts import Burst
 from ...machine.spill import Spill
 from ...state.connection import FIELDS_A_READ
-from ...state.graph.public import CHANGED_FIELD, CURRENT_FIELD, VERSION_FIELD, Version
-from ...state.graph.published import or_none, read_version
+from ...state.graph.public import CHANGED_FIELD, VERSION_FIELD, Version
+from ...state.graph.published import or_none, read_tags, read_version
 from ...state.graph.standing import Differs, Standing, compare
 from ...state.shard import Head, ShardStatus
 from ...state.store import Store
@@ -79,7 +79,7 @@ class Copy:
     def _copy_concepts(self) -> bool:
         """False if a page came from a version that says nothing of the moment."""
         call, key = self._store.connection.call, self._store.keys.graph
-        tags = sorted(set(map(bytes.decode, call("hkeys", key))) - {VERSION_FIELD, CURRENT_FIELD})
+        tags = read_tags(self._store)
         for start in self._moment.paced(range(0, len(tags), FIELDS_A_READ)):
             some = tags[start : start + FIELDS_A_READ]
             stored, *texts = call("hmget", key, [VERSION_FIELD, *some])

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...concepts.arrays.numbering import hashes
 from ...concepts.bulk.counting import TAGS_A_PASS, Array, count_chunk, count_tags
+from ...concepts.grouping import firsts
 from ...state.counters.entries import TagAmounts, field_name, read_counts, scan_counts
 from ...state.photos.changes import Change
 from .findings import Difference, Findings
@@ -117,5 +118,5 @@ def _summed(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
     keys, sums = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(keys)
     keys = keys[order]
-    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    starts = firsts(keys)
     return keys[starts], np.add.reduceat(sums[order], starts)

@@ -56,6 +56,13 @@ class Pairs(NamedTuple):
         rows = np.frombuffer(packed, _ROW)
         return cls(rows["first"], rows["second"], rows["users"])
 
+    @classmethod
+    def joined(cls, parts: Iterable["Pairs"]) -> Self:
+        return cls(*map(np.concatenate, zip(cls(), *parts, strict=True)))
+
+    def some(self, which: NDArray[np.bool_ | np.integer] | slice) -> "Pairs":
+        return Pairs(self.first[which], self.second[which], self.users[which])
+
     def chunks(self) -> tuple[list[tuple[int, int, bool]], bytes]:
         """Each page that changes, with its rows' length and whether any lose; and the rows."""
         pages = page_of(self.first).astype(np.int16)
@@ -119,7 +126,7 @@ def add_up(pages: dict[int, list[bytes]]) -> tuple[Pairs, list[int]]:
             else:
                 garbled.add(page)
     parts.append(Pairs.from_rows(b"".join(plain)))
-    return Pairs(*map(np.concatenate, zip(*parts, strict=True))).summed(), sorted(garbled)
+    return Pairs.joined(parts).summed(), sorted(garbled)
 
 
 def fold(pages: dict[int, list[bytes]], token: str) -> list[bytes]:

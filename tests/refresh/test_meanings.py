@@ -8,7 +8,8 @@ from placegraph.concepts.batch import usage_of, uses_by_tag
 from placegraph.concepts.meaning.usage import gather
 from placegraph.concepts.signatures import condense
 from placegraph.refresh.mirror import Mirror
-from placegraph.refresh.refresher import Pace, Refresher
+from placegraph.refresh.pace import Pace
+from placegraph.refresh.refresher import Refresher
 from placegraph.refresh.verify import verify
 from placegraph.state.connection import Connection
 from placegraph.state.graph.published import read_snapshot

@@ -10,7 +10,8 @@ from placegraph.concepts.method import Method
 from placegraph.concepts.recognition import model
 from placegraph.concepts.recognition.learning import learn
 from placegraph.concepts.signatures import SIGNATURE_BYTES
-from placegraph.refresh.refresher import Pace, Refresher
+from placegraph.refresh.pace import Pace
+from placegraph.refresh.refresher import Refresher
 from placegraph.state.graph.published import read_published
 from placegraph.state.store import Store
 from support.events import delete, upload

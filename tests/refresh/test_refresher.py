@@ -6,11 +6,13 @@ import pytest
 from placegraph.concepts.method import Method
 from placegraph.concepts.steps import verdicts
 from placegraph.refresh.loop import RefreshLoop
-from placegraph.refresh.mirror import Diverged, Mirror
-from placegraph.refresh.refresher import Pace, Refresher
+from placegraph.refresh.mirror import Mirror
+from placegraph.refresh.pace import Pace
+from placegraph.refresh.refresher import Refresher
 from placegraph.state.connection import Connection
 from placegraph.state.graph.high_water import raise_high_water
 from placegraph.state.graph.published import Fenced, read_snapshot, read_version
+from placegraph.state.log import Diverged
 from placegraph.state.shard import Shard
 from placegraph.state.store import Store
 from support import faults

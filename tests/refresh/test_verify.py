@@ -12,7 +12,7 @@ from placegraph.concepts.errors import PlacegraphError
 from placegraph.concepts.events import Image
 from placegraph.refresh import verify as verifying
 from placegraph.refresh.loop import RefreshLoop
-from placegraph.refresh.refresher import Pace
+from placegraph.refresh.pace import Pace
 from placegraph.refresh.settling import settle
 from placegraph.refresh.verify import verify
 from placegraph.refresh.verifying import pairs, published, tags

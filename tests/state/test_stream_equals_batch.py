@@ -15,12 +15,13 @@ from placegraph.concepts import batch, history
 from placegraph.concepts.errors import Outage
 from placegraph.concepts.events import Basis
 from placegraph.concepts.tags import spellings_of
-from placegraph.refresh.mirror import Diverged
-from placegraph.refresh.refresher import Pace, Refresher
+from placegraph.refresh.pace import Pace
+from placegraph.refresh.refresher import Refresher
 from placegraph.refresh.verify import verify
 from placegraph.state.connection import Connection
 from placegraph.state.graph.published import read_snapshot, read_version
 from placegraph.state.keys import shard_number, user_key
+from placegraph.state.log import Diverged
 from placegraph.state.photos.user_data import ban_user
 from placegraph.state.photos.writer import Writer
 from placegraph.state.reader import GraphReader

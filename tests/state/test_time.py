@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from placegraph.concepts import batch, history
 from placegraph.concepts.events import Upload
 from placegraph.concepts.time.days import DAY_SECONDS
-from placegraph.refresh.refresher import Pace, Refresher
+from placegraph.refresh.pace import Pace
+from placegraph.refresh.refresher import Refresher
 from placegraph.refresh.settling import settle
 from placegraph.refresh.verify import verify
 from placegraph.state.connection import Connection
