@@ -50,7 +50,12 @@ def with_files(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(paths: tuple[Path, ...], **arguments: Any) -> None:
         given = [arguments.pop(name) for name in ("column", "user", "encoding", "tag_separator")]
-        command(files=Files(paths, _reading(*given)), **arguments)
+        files = Files(paths, _reading(*given))
+        try:
+            command(files=files, **arguments)
+        finally:
+            for remark, count in sorted(files.seen.notes.items()):
+                note(printable(f"{remark}: {count:,}."))
 
     decorated: Callable[..., None] = run
     for parameter in reversed(_PARAMETERS):

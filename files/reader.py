@@ -22,6 +22,7 @@ from .row import (
     STDIN,
     Reading,
     Row,
+    Seen,
     Unreadable,
     is_safe_to_decode,
     name_of,
@@ -43,10 +44,12 @@ class Files:
         self._reading = reading or Reading()
         self._sizes: dict[Path, int] = {}
         self._position = 0
+        self.seen = Seen()
         for path in paths:
             if not _is_pipe(path):
                 with closing(self._rows(path)) as rows:
                     next(rows, None)
+        self.seen = Seen()  # those rows will be read again
         if all(path != STDIN and path.is_file() for path in paths):
             self._sizes = {path: path.stat().st_size for path in paths}
 
@@ -77,7 +80,7 @@ class Files:
 
     def _read(self, path: Path) -> Iterator[Row]:
         if path != STDIN and (path.is_dir() or (path.suffix.lower() in SUFFIXES and path.exists())):
-            yield from read_photos(path, self._reading)
+            yield from read_photos(path, self._reading, self.seen)
             return
         with open_raw(path) as raw:
             before = self._position

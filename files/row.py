@@ -1,5 +1,6 @@
 """What every reader gives, and what it can be told."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,6 +51,16 @@ class Reading:
     tag_separator: str | None = None
     are_queries: bool = False
     """For recognition, where no column is needed."""
+
+
+@dataclass
+class Seen:
+    """What one run has met so far, in all its folders of photos."""
+
+    notes: Counter[str] = field(default_factory=Counter)
+    """How many files each remark is true of, such as "Passed over, as videos"."""
+    photos: dict[tuple[str, str], Path] = field(default_factory=dict)
+    """By user and id."""
 
 
 class Unreadable(Exception):
