@@ -24,6 +24,10 @@ _RESTS_A_RENEWAL = 4
 log = logging.getLogger(__name__)
 
 
+class NoExamples(PlacegraphError):
+    pass
+
+
 class Service:
     def __init__(
         self, store: Store | None, features: Features, folder: LearntLandmarks | None
@@ -46,7 +50,7 @@ class Service:
             await self._renew()
         needs_examples = self._folder is None and not (question.position or question.tags)
         if needs_examples and not await asyncio.to_thread(self._has_learnt):
-            raise PlacegraphError(
+            raise NoExamples(
                 "The photo has no position, and this store has learnt no examples. Run `ingest` "
                 "or the workers with PLACEGRAPH_SUGGEST=1, on uploads that have images."
             )

@@ -1,5 +1,6 @@
 """The HTTP API. Each answer comes from one whole version."""
 
+import time
 from collections.abc import AsyncIterator
 from datetime import date
 from typing import Annotated, Any
@@ -30,12 +31,15 @@ def status(view: Current, request: Request) -> Any:
         "version": view.version.number,
         "published_at": view.version.published_at,
         "current_at": live.current_at,
-        "redis": "unavailable" if live.problem else "ok",
+        "redis": "ok" if live.reaches_redis else "unavailable",
+        "stale": live.is_stale(time.time()),
         "photos": view.version.photos,
         "concepts": len(view.concepts),
         "edges": view.totals.edges,
         "tile_url": site.tile_url,
         "tile_credit": site.tile_credit,
+        "pictures": request.app.state.pictures is not None,
+        "roads": request.app.state.read_reports is not None,
     }
 
 
@@ -64,9 +68,7 @@ def search(
 @router.get("/concepts/{tag}", response_model=models.Concept)
 def concept(view: Current, request: Request, tag: str) -> Any:
     """One concept, with its evidence. Any spelling of its tag will do."""
-    tag = tag if tag in view.concepts else normalize_tag(tag[:512])
-    if (found := view.concepts.get(tag)) is None:
-        raise HTTPException(404, "There is no such concept.")
+    found = view.concepts[tag := _known_tag(view, tag)]
     others = [found.same_as, *found.aliases, *found.within, *found.representatives]
     related = [other.tag for other in found.related]
     others += [*found.represents, *(one for one in related if view.concepts[one].is_listed)]
@@ -79,6 +81,13 @@ def concept(view: Current, request: Request, tag: str) -> Any:
         "category_names": names_of(found.categories),
         "outlines": [outline(place).round(6).tolist() for place in found.places],
     }
+
+
+@router.get("/concepts/{tag}/pictures", response_model=models.Pictures)
+async def pictures(view: Current, request: Request, tag: str) -> Any:
+    """A few typical photos of the concept, each from another user. None unless they are on."""
+    tag, source = _known_tag(view, tag), request.app.state.pictures
+    return {"pictures": [{"url": url} for url in (await source.of(tag, view) if source else ())]}
 
 
 @router.get("/near", response_model=models.Near)
@@ -140,6 +149,13 @@ def changes(request: Request) -> EventSourceResponse:
 @router.get("/map", include_in_schema=False)
 def map_marks(view: Current) -> Response:
     return Response(view.map_json, media_type="application/json")
+
+
+def _known_tag(view: View, text: str) -> str:
+    tag = text if text in view.concepts else normalize_tag(text[:512])
+    if tag not in view.concepts:
+        raise HTTPException(404, "There is no such concept.")
+    return tag
 
 
 def _listing(view: View, tags: list[str], offset: int, limit: int) -> Any:

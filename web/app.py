@@ -1,28 +1,26 @@
 """The web application: the API behind its guard, the page, and the probes."""
 
 import asyncio
-import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import version as installed_version
-from ipaddress import ip_address
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, Response
 from fastapi.middleware.gzip import GZipMiddleware
-from fastapi.responses import FileResponse, JSONResponse
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
-from ..concepts.errors import Outage, PlacegraphError
 from ..state.graph.public import Version
 from ..state.reader import GraphReader
 from ..streams.images.pipeline import ImagePipeline
-from ..streams.images.queries import BadPhoto
 from . import api, recognizing, roads
 from .assets import PAGE, package_folder, world_json
+from .errors import Error, explain_errors
+from .guard import guard
 from .live import LiveGraph
 from .uploads import Uploads
 
@@ -87,41 +85,39 @@ def make_app(
         title="placegraph",
         version=installed_version("placegraph"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
+        static_url="/swagger",
+        servers=[{"url": "."}],
+        redirect_slashes=False,
+        responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
     )
     app.state.live, app.state.site = live, site
     app.state.uploads, app.state.read_reports = Uploads(), read_reports
+    app.state.pictures = None
     for router in (recognizing.router, api.router, roads.router):
-        app.include_router(router, dependencies=[Depends(_guard)])
+        app.include_router(router, dependencies=[Depends(guard)])
     app.add_middleware(GZipMiddleware, minimum_size=8192, compresslevel=3)
-    for kind in (Outage, PlacegraphError):
-        app.add_exception_handler(kind, _explain)
+    explain_errors(app)
+    _add_docs(app)
     _add_page(app)
     _add_probes(app, live)
     return app
 
 
-async def _guard(
-    request: Request,
-    given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
-) -> None:
-    token = request.app.state.site.token
-    if token and not (given and secrets.compare_digest(given.credentials.encode(), token.encode())):
-        raise HTTPException(401, "This needs the bearer token.", {"WWW-Authenticate": "Bearer"})
-    if not token and not _is_local(request.url.hostname or ""):
-        # Some other site's page, whose name now resolves to loopback; or a proxy that exposes us.
-        raise HTTPException(403, "Without --token, only requests to localhost are answered.")
+def _add_docs(app: FastAPI) -> None:
+    """With relative addresses, like the page, so that a proxy may put it under any prefix."""
 
-
-def _is_local(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _explain(_: Request, error: Exception) -> Response:
-    return JSONResponse({"detail": str(error)}, 422 if isinstance(error, BadPhoto) else 503)
+    @app.get("/docs", include_in_schema=False)
+    def docs() -> Response:
+        return get_swagger_ui_html(
+            title="placegraph's API",
+            openapi_url="openapi.json",
+            swagger_js_url="swagger/swagger-ui-bundle.js",
+            swagger_css_url="swagger/swagger-ui.css",
+            swagger_favicon_url="swagger/favicon.png",
+            swagger_ui_parameters={"validatorUrl": None},  # it would send our address elsewhere
+        )
 
 
 def _add_page(app: FastAPI) -> None:

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from functools import cached_property
+from typing import TypeVar
 
 import msgspec
 
@@ -21,7 +22,10 @@ from ..state.reader import GraphReader, Update
 
 _POLL_SECONDS = 0.25
 _UPDATES_KEPT = 20
+_SECONDS_FOR_REDIS, _SECONDS_FOR_WORKERS = 5, 60
 _RESTS_A_VERSION = 4  # so a large graph is taken in less often, for a fifth of a core
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +88,20 @@ class LiveGraph:
         """Why Redis cannot be read. The last version is served meanwhile."""
         self._reader = reader
         self._busy = 0.0
+        self._asked_at: float | None = None
         self._clients: set[asyncio.Queue[Update]] = set()
+
+    @property
+    def reaches_redis(self) -> bool:
+        """One that hangs gives no error for half a minute."""
+        waited = time.monotonic() - self._asked_at if self._asked_at else 0
+        return not self.problem and waited < _SECONDS_FOR_REDIS
+
+    def is_stale(self, now: float) -> bool:
+        """A graph that was made from files alone needs no worker to keep it current."""
+        if not (self.view and self.current_at and self.reaches_redis):
+            return True
+        return bool(self.view.version.offsets) and now - self.current_at > _SECONDS_FOR_WORKERS
 
     async def follow(self) -> None:
         while True:
@@ -94,23 +111,25 @@ class LiveGraph:
 
     async def poll(self) -> None:
         try:
-            update = await asyncio.to_thread(self._reader.poll)
+            update = await self._ask(self._reader.poll)
             try:
-                self.bursts = await asyncio.to_thread(self._reader.bursts)
+                self.bursts = await self._ask(self._reader.bursts)
             finally:
                 if update:
                     self._announce(update, await asyncio.to_thread(self._view_of, update))
-            self.current_at = await asyncio.to_thread(self._reader.known_current_at)
+            self.current_at = await self._ask(self._reader.known_current_at)
         except (Outage, PlacegraphError) as error:
             if self.problem is None:
                 log.warning("%s", error)
             self.problem = str(error)
         else:
+            if self.problem:
+                log.info("Redis can be read again")
             self.problem = None
 
     def entropy(self, tag: str) -> float | None:
         with suppress(Outage, PlacegraphError):  # the rest of the concept is still worth serving
-            return None if self.problem else self._reader.entropy(tag)
+            return self._reader.entropy(tag) if self.reaches_redis else None
         return None
 
     async def updates(self) -> AsyncIterator[Update]:
@@ -124,6 +143,13 @@ class LiveGraph:
                 yield await queue.get()
         finally:
             self._clients.discard(queue)
+
+    async def _ask(self, read: Callable[[], T]) -> T:
+        self._asked_at = time.monotonic()
+        try:
+            return await asyncio.to_thread(read)
+        finally:
+            self._asked_at = None
 
     def _view_of(self, update: Update) -> View:
         began, view = time.thread_time(), View(update.snapshot, self._model())

@@ -68,6 +68,14 @@ class Concept(Summary):
     )
 
 
+class Picture(BaseModel):
+    url: str = Field(description="A small JPEG as a `data:` URL, which an `<img>` takes as it is.")
+
+
+class Pictures(BaseModel):
+    pictures: list[Picture]
+
+
 class Nearby(Named):
     months: list[int]
     place: Place
@@ -137,8 +145,13 @@ class Status(BaseModel):
     published_at: float
     current_at: float | None = Field(description="When it was last known to be up to date.")
     redis: Literal["ok", "unavailable"]
+    stale: bool = Field(
+        description="Redis cannot be read or has lost the graph, or the workers have stopped."
+    )
     photos: int
     concepts: int
     edges: int
     tile_url: str | None
     tile_credit: str | None
+    pictures: bool = Field(description="Concepts have example pictures.")
+    roads: bool = Field(description="Road reports are on.")

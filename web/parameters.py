@@ -6,7 +6,8 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Query, Request
 
 from ..concepts.globe import Position
-from .live import View
+from .errors import UNAVAILABLE, Refusal
+from .live import LiveGraph, View
 
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 MaybeLat = Annotated[float | None, Query(ge=-90, le=90)]
@@ -16,10 +17,12 @@ MaybeMonth = Annotated[int | None, Query(ge=1, le=12, description="In place of a
 
 
 async def current_view(request: Request) -> View:
-    view: View | None = request.app.state.live.view
-    if view is None:
-        raise HTTPException(503, "Nothing is published yet.")
-    return view
+    live: LiveGraph = request.app.state.live
+    if live.view is None and live.problem:
+        raise HTTPException(503, UNAVAILABLE)
+    if live.view is None:
+        raise Refusal(503, "no_graph", "Nothing is published yet.")
+    return live.view
 
 
 async def position_of(lat: MaybeLat = None, lon: MaybeLon = None) -> Position | None:

@@ -14,6 +14,7 @@ from ..events.schema import MAX_DISTINCT_TAGS, MAX_TAG_LENGTH
 from ..inference.categories import names_of
 from ..streams.images.queries import readable, with_photo
 from . import models
+from .errors import Refusal
 from .live import View
 from .parameters import (
     Current,
@@ -101,7 +102,12 @@ async def suggest(view: Current, request: Request, question: Asked, limit: Limit
     async with state.uploads.photo(request) as photo:
         pipeline = await state.pipeline_for(view.version)
         service = await state.suggestions_for(pipeline)
-        return msgspec.to_builtins(await service.answer(pipeline, photo, question, limit))
+        from ..suggest.service import NoExamples  # only now is its extra known to be there
+
+        try:
+            return msgspec.to_builtins(await service.answer(pipeline, photo, question, limit))
+        except NoExamples as error:
+            raise Refusal(503, "off", str(error)) from None
 
 
 def _recognition(view: View, question: Question, scorer: Scorer, limit: int) -> Response:

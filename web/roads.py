@@ -4,11 +4,12 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from ..concepts.globe import distance_between
+from .errors import Refusal
 from .parameters import MaybePosition
 
 ReadReports = Callable[[], dict[str, Any]]
@@ -55,7 +56,7 @@ def roads(request: Request, position: MaybePosition, km: Annotated[float, Query(
     """
     read: ReadReports | None = request.app.state.read_reports
     if read is None:
-        raise HTTPException(404, "Road reports are off. Start `serve` with --roads.")
+        raise Refusal(404, "off", "Road reports are off. Start `serve` with --roads.")
     reports = read()
     if position:
         reports["features"] = [

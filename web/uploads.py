@@ -11,10 +11,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from ..inference.images.policy import MAX_IMAGE_BYTES, TOO_LARGE
+from .errors import Refusal
 
 _MOST_BYTES = 4 * MAX_IMAGE_BYTES
 _DECODED_AT_ONCE = 4
@@ -41,8 +42,10 @@ class Uploads:
         """The request's body, and a turn to work on it."""
         _check_size(int(request.headers.get("content-length", 0)))
         if request.headers.get("content-type", "").startswith("multipart/"):
-            raise HTTPException(
-                415, "Send the photo itself as the body, as with curl --data-binary @FILE."
+            raise Refusal(
+                415,
+                "bad_request",
+                "Send the photo itself as the body, as with curl --data-binary @FILE.",
             )
         upload = _Upload(time.monotonic() + _SECONDS_UNTIL_SLOW, None)
         try:
@@ -65,7 +68,7 @@ class Uploads:
                         photo += chunk
             return bytes(photo)
         except (TimeoutError, ClientDisconnect):
-            raise HTTPException(408, "The photo took too long to arrive.") from None
+            raise Refusal(408, "too_slow", "The photo took too long to arrive.") from None
         finally:
             upload.deadline = None
             photo.clear()  # an error's traceback would keep it
@@ -90,4 +93,4 @@ class Uploads:
 
 def _check_size(size: int) -> None:
     if size > MAX_IMAGE_BYTES:
-        raise HTTPException(413, f"The photo has {TOO_LARGE.detail}.")
+        raise Refusal(413, "too_large", f"The photo has {TOO_LARGE.detail}.")

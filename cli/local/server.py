@@ -73,10 +73,14 @@ class Server:
     def __enter__(self) -> Self:
         try:
             with locked(self.gate):
+                is_awaited = not is_free(self._users, fcntl.LOCK_EX)
                 self._using.enter_context(locked(self._users, fcntl.LOCK_SH))
                 if self.is_running():
-                    self.port = int((self.folder / "port").read_text())
+                    self.port = self._last_port()
                 else:
+                    if is_awaited and not self.port:  # it died, and its users keep trying there
+                        with suppress(PlacegraphError, OSError):
+                            self.port = free_port(self._last_port())
                     self.start()
         except BaseException:
             self.__exit__()
@@ -129,6 +133,9 @@ class Server:
             self._supervisor.wait()
         self.start()
         self.wait_until_ready()
+
+    def _last_port(self) -> int:
+        return int((self.folder / "port").read_text())
 
     def _send(self, number: signal.Signals) -> None:
         if self.is_running():

@@ -17,19 +17,21 @@ T = TypeVar("T")
 
 
 class BadPhoto(PlacegraphError):
-    pass
+    def __init__(self, verb: str, failure: ImageFailure) -> None:
+        super().__init__(f"The photo cannot be {verb}: {failure.detail}.")
+        self.failure = failure
 
 
 def readable(result: T | ImageFailure) -> T:
     if isinstance(result, ImageFailure):
-        raise BadPhoto(f"The photo cannot be read: {result.detail}.")
+        raise BadPhoto("read", result)
     return result
 
 
 async def fetch_photo(pipeline: ImagePipeline, image: Image, share: Share) -> bytes:
     data = await pipeline.fetch(image, share)
     if isinstance(data, ImageFailure):
-        raise BadPhoto(f"The photo cannot be had: {data.detail}.")
+        raise BadPhoto("had", data)
     return data
 
 

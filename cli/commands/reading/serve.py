@@ -2,6 +2,7 @@ import ipaddress
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from ....streams.images.pipeline import ImagePipeline
 from ...extras import extra
 from ...images import opened_pipeline, suggestion_service
 from ...output import note
+from ...redis_address import is_embedded
 from ...roads import report_reader
 from ...settings import Group, Settings, option, with_settings
 from ...stores import opened_store, store_url
@@ -53,6 +55,9 @@ def serve(
         import uvicorn
 
         from ....web.app import Site, make_app
+    if settings.from_up and is_embedded(settings):
+        # As one of its users, so that it outlasts this `up`, and the next finds it on its port.
+        settings = replace(settings, redis_url=None)
     with (
         _listen(host or "127.0.0.1", PORT if port is None else port, token) as listener,
         store_url(settings) as url,
