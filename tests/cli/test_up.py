@@ -116,3 +116,15 @@ def test_a_model_that_cannot_be_had_is_an_error_that_names_the_flag(
     assert error.startswith("Error: The weights of")
     assert error.endswith("a folder that holds one.")
     assert "--model" in error
+
+
+def test_without_triton_a_stream_with_no_images_needs_no_model(cli, tmp_path):
+    (tmp_path / "empty").mkdir()
+    sample = Sample(with_photos=False)
+    up, children = start_up(cli, "--no-triton", "--model", "empty")
+    assert "tritonserver" not in {child.name() for child in children}
+    cli.run("send", sample.save(tmp_path))
+    cli.run("status", "--wait", "--timeout", 120)
+    assert_export_equals_batch(cli.export(), sample.uploads)
+    os.killpg(up.pid, signal.SIGINT)
+    assert up.wait() == 0

@@ -38,8 +38,14 @@ log = logging.getLogger(__name__)
     envvar="PLACEGRAPH_KAFKA_PORT",
     help="Port of the local Kafka.  [default: any free one]",
 )
+@click.option(
+    "--no-triton",
+    is_flag=True,
+    envvar="PLACEGRAPH_NO_TRITON",
+    help="Start no Triton. The worker then loads the model itself, and only if an image comes.",
+)
 @with_settings(*WORKER_GROUPS, follow_up=False)
-def up(settings: Settings, kafka_port: int) -> None:
+def up(settings: Settings, kafka_port: int, no_triton: bool) -> None:
     """Run real Kafka, Redis, Triton and a worker on this machine, until Ctrl-C.
 
     They listen on loopback and keep their data in --data-dir, where other commands find their
@@ -55,7 +61,7 @@ def up(settings: Settings, kafka_port: int) -> None:
         stack.callback(note, f"Stopped. The data stays in {settings.data_dir}.")
         services = _Services(settings, stack)
         with Progress("Starting") as progress:
-            services.start(kafka_port, progress)
+            services.start(kafka_port, no_triton, progress)
         stack.callback(note, "Stopping")
         services.announce()
         services.keep_running()
@@ -71,7 +77,7 @@ class _Services:
         self._addresses: dict[str, str] = {}
         self._triton: Server | None = None
 
-    def start(self, kafka_port: int, progress: Progress) -> None:
+    def start(self, kafka_port: int, no_triton: bool, progress: Progress) -> None:
         settings, folder = self._settings, self._settings.data_dir
         redis = self._stack.enter_context(found_redis(settings, create=True))
         url = redis.url
@@ -80,7 +86,7 @@ class _Services:
             self._addresses["Redis"] = url
         kafka = settings.kafka or self._run(KafkaServer(folder / "kafka", kafka_port)).address
         model = chosen_model(settings, self._stored_model(replace(settings, kafka=kafka), progress))
-        triton = settings.triton_url or self._start_triton(model)
+        triton = settings.triton_url or (None if no_triton else self._start_triton(model))
         self._wait_for_servers(progress)
 
         progress.update("Waiting for the worker")
