@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = [marker.parent.name for marker in ROOT.glob("*/py.typed")]
+PACKAGES = [marker.parent.name for marker in ROOT.glob("*/__init__.py")]
 
 
 class Guard(NamedTuple):
@@ -361,6 +361,7 @@ def judge(guard, tests=ROOT / "tests"):
     with tempfile.TemporaryDirectory() as folder:
         for package in PACKAGES:
             shutil.copytree(ROOT / package, Path(folder, "placegraph", package))
+        shutil.copy(ROOT / "__init__.py", Path(folder, "placegraph"))
 
         def run_the_test():
             pytest = [sys.executable, "-P", "-m", "pytest", "-qx", "--timeout=300"]

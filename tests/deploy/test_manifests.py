@@ -137,7 +137,7 @@ def test_images_are_not_root_and_copy_what_exists(image):
     for word, rest in instructions(image):
         if word == "COPY" and not rest.startswith("--from"):
             assert (ROOT / shlex.split(rest)[0]).exists()
-    packages = {path.parent.name for path in ROOT.glob("*/py.typed")}
+    packages = {path.parent.name for path in ROOT.glob("*/__init__.py")} | {"__init__.py"}
     assert {f"!{name}" for name in packages} <= set((ROOT / ".dockerignore").read_text().split())
 
 

@@ -1,0 +1,1 @@
+"""A live graph of what can be seen where, from geotagged photos."""

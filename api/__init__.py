@@ -1,0 +1,1 @@
+"""What `import placegraph` gives. See docs/python.md."""
