@@ -26,7 +26,7 @@ from .photos.user_photos import INDEX_FIELD, MARKER_FIELD, REVISION_FIELD, UserP
 LOG_LENGTH = 300
 """Writes kept for followers that have all fallen silent. One that returns later starts again."""
 _USERS_A_PAGE = 100
-_FIELDS_A_SCAN = 5000
+_FIELDS_A_SCAN, _FIELDS_A_SAMPLE = 5000, 100
 _SECONDS_FOR_A_HOLD = 5.0
 _OUTLINE = (REVISION_FIELD, MARKER_FIELD, INDEX_FIELD)
 
@@ -142,8 +142,13 @@ class Shard:
 
     def stored_photos(self, users: Sequence[UserKey]) -> tuple[Head, list[UserPhotos]]:
         head, replies = self.read([("HGETALL", self.keys.user_prefix + user) for user in users])
-        pairs = (zip(map(bytes.decode, flat[::2]), flat[1::2], strict=True) for flat in replies)
-        return head, list(map(UserPhotos, pairs))
+        return head, list(map(_from_flat, replies))
+
+    def sampled_photos(self, users: Sequence[UserKey]) -> Iterator[UserPhotos]:
+        """All of a small user's hash, and a bounded part of a large one's."""
+        prefix = self.keys.user_prefix
+        commands = [("HSCAN", prefix + user, 0, "COUNT", _FIELDS_A_SAMPLE) for user in users]
+        return (_from_flat(flat) for _, flat in self.connection.read(commands))
 
     def some_photos_of(self, ids: Mapping[UserKey, Collection[str]]) -> dict[UserKey, UserPhotos]:
         """Each user's revision and marker, and their records of these photos, with some others."""
@@ -237,6 +242,10 @@ class Shard:
         """Say where partitions begin. One that the shard already knows is left as it is."""
         for partition, offset in offsets.items():
             self.connection.call("hsetnx", self.keys.offsets, partition, offset)
+
+
+def _from_flat(reply: Sequence[bytes]) -> UserPhotos:
+    return UserPhotos(zip(map(bytes.decode, reply[::2]), reply[1::2], strict=True))
 
 
 def live_rows(users: Iterable[tuple[UserKey, UserPhotos]]) -> PhotoRows:

@@ -15,6 +15,7 @@ from ..concepts.tags import normalize_tag
 from ..concepts.time.bursts import NEAR_KM, select
 from ..inference.categories import names_of
 from . import models
+from .errors import UNAVAILABLE
 from .live import View
 from .parameters import Current, Limit, MaybePosition, Month
 
@@ -38,7 +39,7 @@ def status(view: Current, request: Request) -> Any:
         "edges": view.totals.edges,
         "tile_url": site.tile_url,
         "tile_credit": site.tile_credit,
-        "pictures": request.app.state.pictures is not None,
+        "pictures": request.app.state.gallery is not None,
         "roads": request.app.state.read_reports is not None,
     }
 
@@ -86,8 +87,11 @@ def concept(view: Current, request: Request, tag: str) -> Any:
 @router.get("/concepts/{tag}/pictures", response_model=models.Pictures)
 async def pictures(view: Current, request: Request, tag: str) -> Any:
     """A few typical photos of the concept, each from another user. None unless they are on."""
-    tag, source = _known_tag(view, tag), request.app.state.pictures
-    return {"pictures": [{"url": url} for url in (await source.of(tag, view) if source else ())]}
+    tag, gallery = _known_tag(view, tag), request.app.state.gallery
+    if gallery and not request.app.state.live.reaches_redis:  # a deletion could not be known of
+        raise HTTPException(503, UNAVAILABLE)
+    urls = await gallery.pictures(tag, view.concepts) if gallery else []
+    return {"pictures": [{"url": url} for url in urls]}
 
 
 @router.get("/near", response_model=models.Near)

@@ -26,11 +26,14 @@ from .uploads import Uploads
 
 if TYPE_CHECKING:
     from ..suggest.service import Service
+    from .pictures.gallery import Gallery
 
 OpenPipeline = Callable[[int, str | None], AbstractAsyncContextManager[ImagePipeline]]
 """Given M and the model's name."""
 
 OpenSuggestions = Callable[[ImagePipeline], AbstractAsyncContextManager["Service"]]
+
+OpenGallery = Callable[[LiveGraph], AbstractAsyncContextManager["Gallery"]]
 
 _PAGE_POLICY = "default-src 'self'; img-src * data: blob:; frame-ancestors 'none'"
 
@@ -48,6 +51,7 @@ def make_app(
     open_suggestions: OpenSuggestions,
     site: Site,
     read_reports: roads.ReadReports | None = None,
+    open_gallery: OpenGallery | None = None,
 ) -> FastAPI:
     live = LiveGraph(reader)
 
@@ -79,6 +83,7 @@ def make_app(
             await live.poll()
             app.state.follower = asyncio.create_task(live.follow())
             stack.callback(app.state.follower.cancel)
+            app.state.gallery = open_gallery and await stack.enter_async_context(open_gallery(live))
             yield
 
     app = FastAPIOffline(
@@ -94,7 +99,6 @@ def make_app(
     )
     app.state.live, app.state.site = live, site
     app.state.uploads, app.state.read_reports = Uploads(), read_reports
-    app.state.pictures = None
     for router in (recognizing.router, api.router, roads.router):
         app.include_router(router, dependencies=[Depends(guard)])
     app.add_middleware(GZipMiddleware, minimum_size=8192, compresslevel=3)

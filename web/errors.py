@@ -87,8 +87,8 @@ def _as_http(error: Exception) -> HTTPException:
 
 def _without_last_slash(request: Request) -> Response | None:
     """Starlette's own redirect is absolute, and so would lose a proxy's scheme and prefix."""
-    *_, name, last = ["", *request.scope["path"].split("/")]
-    if last or not name:
+    path, query = request.scope["path"], request.url.query
+    name = path.removesuffix("/").rpartition("/")[2]
+    if not (name and path.endswith("/")):
         return None
-    query = request.url.query
     return RedirectResponse(f"../{quote(name)}{'?' if query else ''}{query}")

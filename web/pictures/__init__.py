@@ -1,0 +1,1 @@
+"""Example pictures of concepts. Nothing here is imported unless they are switched on."""
