@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from placegraph.cli.local.redis import RedisServer
+from placegraph.events.mapping.stream import LineReader
 from placegraph.events.parsing import MAX_EVENT_BYTES
 from placegraph.state.connection import Connection
 from placegraph.state.store import Store
@@ -35,6 +36,6 @@ for field in (b'"tags":[', b'"categories":[', b'"updated":"', b'"other":['):
     for filler in FILLERS:
         value = UPLOAD + field + filler * ((MAX_EVENT_BYTES - 100) // len(filler)) + b"1]}"
         began = time.perf_counter()
-        list(parse_fetches([Fetch(0, 0, 1, [KafkaRecord(0, 0, value)])], 10))
+        list(parse_fetches([Fetch(0, 0, 1, [KafkaRecord(0, 0, value)])], LineReader(10)))
         slowest = max(slowest, (time.perf_counter() - began, field + filler))
 print("slowest 16 MiB record: {:.2f} s, for {}".format(*slowest))

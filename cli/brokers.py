@@ -33,6 +33,8 @@ def kafka_settings(settings: Settings) -> KafkaSettings:
         topic=settings.topic,
         dead_letter_topic=settings.dead_letter_topic or f"{settings.topic}.dead-letters",
         answers_topic=settings.answers_topic,
+        columns=settings.columns,
+        tag_separator=settings.tag_separator,
         partitions=settings.partitions,
         tls=settings.kafka_tls,
         ca_file=settings.kafka_ca_file,

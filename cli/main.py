@@ -11,7 +11,7 @@ from ..concepts.errors import Outage, PlacegraphError
 from .output import note, set_up_logging
 
 _COMMANDS = {
-    "feeding": "ingest send schema dead-letters unclassified",
+    "feeding": "convert ingest send schema dead-letters unclassified",
     "reading": "show export recognize suggest bursts roads evaluate serve",
     "running": "demo up worker status doctor",
     "managing": "ban block configure erase export-user migrate skip-missing verify",

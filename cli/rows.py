@@ -1,20 +1,19 @@
-"""What `ingest` and `send` share: their files, and how they report bad rows and progress."""
+"""What the commands that read files share: the flags, and how they report rows and progress."""
 
 import functools
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
 from ..concepts.errors import PlacegraphError
 from ..events.parsing import InvalidEvent, check_event, parse_time
-from ..files.columns import NAMES
 from ..files.reader import Files
-from ..files.row import Reading, Row
+from ..files.row import Reading, Row, name_of
 from .output import note, plural, printable
-from .settings import Items, option
+from .settings import Group, Settings, option, options_of
 
 ROWS_A_BATCH = 10_000
 LACKING = {
@@ -23,6 +22,7 @@ LACKING = {
     "timeless": "With no time, and so in no burst or season: {:,}. Give `taken` or `uploaded`.",
 }
 
+_BYTES_SHOWN = 400
 _PARAMETERS = [
     click.argument(
         "paths",
@@ -31,16 +31,14 @@ _PARAMETERS = [
         required=True,
         type=click.Path(allow_dash=True, path_type=Path),
     ),
-    option(
-        "column",
-        multiple=True,
-        type=Items(),
-        metavar="FIELD=NAME",
-        help="The column that holds a field of the event. With no NAME, leave the field out.",
-    ),
+    *options_of((Group.MAPPING,)).values(),
     option("user", help="The user of a folder of photos, or of rows that name none."),
     option("encoding", help="Of text that is not Unicode, such as cp1252."),
-    option("tag_separator", help="What stands between the tags in a cell.  [default: worked out]"),
+    option(
+        "repeats",
+        type=click.Choice(["join", "replace"]),
+        help="Rows with the same user and id hold more tags of one photo, or are edits of it.",
+    ),
 ]
 
 
@@ -49,8 +47,9 @@ def with_files(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(paths: tuple[Path, ...], **arguments: Any) -> None:
-        given = [arguments.pop(name) for name in ("column", "user", "encoding", "tag_separator")]
-        files = Files(paths, _reading(*given))
+        names = ("column", "user", "encoding", "tag_separator", "repeats")
+        files = Files(paths, _reading(*map(arguments.pop, names)))
+        files.on_layout = _show_layout
         try:
             command(files=files, **arguments)
         finally:
@@ -64,23 +63,26 @@ def with_files(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _reading(
-    items: tuple[str, ...], user: str | None, encoding: str | None, separator: str | None
+    columns: tuple[str, ...],
+    user: str | None,
+    encoding: str | None,
+    separator: str | None,
+    repeats: Literal["join", "replace"] | None,
 ) -> Reading:
-    columns = {}
-    for item in items:
-        field, equals, name = item.partition("=")
-        if not equals or field not in NAMES:
-            raise click.UsageError(
-                f"--column takes FIELD=NAME, where FIELD is one of {', '.join(NAMES)}."
-            )
-        columns[field] = name
     try:
         "".encode(encoding or "utf-8")
     except LookupError:
         raise click.UsageError(
             f"--encoding {encoding} is unknown. Try cp1252 or latin-1."
         ) from None
-    return Reading(columns, user, encoding, separator or None)
+    return Reading(Settings(column=columns).columns, user, encoding, separator or None, repeats)
+
+
+def _show_layout(row: Row) -> None:
+    if row.layout:
+        note(printable(f"{name_of(row.file)} is read with the {row.layout}."))
+    text = row.line[:_BYTES_SHOWN].decode(errors="replace") + "…" * (len(row.line) > _BYTES_SHOWN)
+    note(printable(f"{row.where} is read as {text}"))
 
 
 def with_as_of(command: Callable[..., None]) -> Callable[..., None]:
@@ -90,7 +92,7 @@ def with_as_of(command: Callable[..., None]) -> Callable[..., None]:
         except InvalidEvent as error:
             raise PlacegraphError(f"--as-of: {error}") from None
 
-    text = "The time of rows that have no `updated`: RFC 3339 with a zone, or Unix seconds."
+    text = "The time of rows that have no `updated`: RFC 3339 with a zone, or a Unix time."
     decorated: Callable[..., None] = option("as_of", metavar="TIME", help=text, callback=parse)(
         command
     )
@@ -110,10 +112,10 @@ def report_rejected(row: Row, error: InvalidEvent) -> None:
     note(printable(f"{row.where}: {error}"))
 
 
-def print_lacking(counts: Mapping[str, int]) -> None:
+def print_lacking(counts: Mapping[str, int], say: Callable[[str], None] = click.echo) -> None:
     for what, text in LACKING.items():
         if counts[what]:
-            click.echo(text.format(counts[what]))
+            say(text.format(counts[what]))
 
 
 def describe_progress(files: Files, rows: int) -> str:

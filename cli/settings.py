@@ -15,6 +15,7 @@ import click
 import msgspec
 
 from ..concepts.method import Method
+from ..events.mapping.columns import NAMES
 from ..inference.images.policy import FetchPolicy
 from ..inference.networks.classifier import DEFAULT_MODEL
 from ..state.keys import DEFAULT_PREFIX
@@ -31,6 +32,21 @@ class Items(click.types.StringParamType):
 
     def split_envvar_value(self, rv: str) -> list[str]:
         return [item.strip() for item in rv.split(",") if item.strip()]
+
+
+class Column(click.types.StringParamType):
+    """FIELD=PATH, repeated as Items are. A path may have commas of its own."""
+
+    def split_envvar_value(self, rv: str) -> list[str]:
+        return re.split(r"\s*,\s*(?=\w+=(?!=))", rv.strip(" ,"))
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        name, equals, path = str(value).partition("=")
+        if not equals or name not in NAMES:
+            self.fail(f"it takes FIELD=NAME, where FIELD is one of {', '.join(NAMES)}.", param, ctx)
+        if path.count("[") != path.count("]"):
+            self.fail(f"the brackets in {path!r} do not match.", param, ctx)
+        return str(value)
 
 
 class Size(click.types.StringParamType):
@@ -52,6 +68,7 @@ class Group(Enum):
     NEW_STORE = auto()
     THRESHOLDS = auto()
     KAFKA = auto()
+    MAPPING = auto()
     MODEL = auto()
     IMAGES = auto()
     IMAGE_ROOT = auto()
@@ -115,6 +132,19 @@ class Settings:
     )
     kafka_username: str | None = _setting(Group.KAFKA, "SASL user.")
     kafka_password: str | None = _setting(Group.KAFKA, "SASL password. Prefer the variable.")
+
+    column: tuple[str, ...] = _setting(
+        Group.MAPPING,
+        "The column that holds a field of the event, by its name or a JMESPath such as "
+        "geo.coordinates[1]. With nothing after the =, leave the field out. Repeatable.",
+        (),
+        multiple=True,
+        type=Column(),
+        metavar="FIELD=NAME",
+    )
+    tag_separator: str | None = _setting(
+        Group.MAPPING, "What stands between tags in one text, or `none`.  [default: worked out]"
+    )
 
     model: str | None = _setting(
         Group.MODEL,
@@ -229,6 +259,10 @@ class Settings:
         return DataFolder(self.data_dir)
 
     @property
+    def columns(self) -> dict[str, str]:
+        return dict(item.split("=", 1) for item in self.column)
+
+    @property
     def has_store(self) -> bool:
         """Is a Redis named, or an embedded one made?"""
         return bool(self.redis_url) or (self.data_dir / "redis").is_dir()
@@ -256,7 +290,7 @@ def option(name: str, **attributes: Any) -> Callable[[Any], Any]:
     return click.option(flag, default=None, envvar=variable(name), **attributes)
 
 
-def _options_of(groups: tuple[Group, ...]) -> dict[str, Callable[[Any], Any]]:
+def options_of(groups: tuple[Group, ...]) -> dict[str, Callable[[Any], Any]]:
     options = {}
     for setting in fields(Settings):
         attributes = dict(setting.metadata)
@@ -274,7 +308,7 @@ def with_settings(
     *groups: Group, follow_up: bool = True
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command these groups' flags, and their values as its first argument."""
-    options = _options_of((Group.STORE, *groups))
+    options = options_of((Group.STORE, *groups))
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)

@@ -71,7 +71,7 @@ def parse_event(
     line: bytes, arrival: Stamp, top_categories: int, as_of: int | None = None
 ) -> Event:
     """Parse a line that arrived with the given stamp. `as_of` stands in for a missing `updated`."""
-    _check_size(line)
+    check_size(line)
     header = _decode(_HEADER, line)
     user = _identifier("user", header.user)
     is_dated = header.updated not in (None, "")
@@ -106,7 +106,7 @@ def check_event(line: bytes) -> Event:
 
 def parse_query(line: bytes, top_categories: int) -> tuple[str | None, Photo, Image | None]:
     """An upload as a question: its id, what it has of a photo, and its image. It needs no user."""
-    _check_size(line)
+    check_size(line)
     body, photo_id = _decode(_BODY, line), _decode(_EXTRAS, line).id
     photo, *_ = _photo(body, top_categories, int(time.time()), is_timed=False)
     return None if photo_id is None else str(photo_id), photo, _image(body)
@@ -115,7 +115,7 @@ def parse_query(line: bytes, top_categories: int) -> tuple[str | None, Photo, Im
 def user_of(line: bytes) -> str:
     """The user of a line that may be invalid, or "" if not even that can be read."""
     try:
-        _check_size(line)
+        check_size(line)
         return _identifier("user", _decode(_EXTRAS, line).user)
     except InvalidEvent:
         return ""
@@ -135,17 +135,17 @@ def lacks(event: Event) -> Iterator[str]:
 
 
 def parse_time(value: str | float) -> int:
-    """RFC 3339 with a zone, or Unix seconds, as microseconds since 1970."""
+    """RFC 3339 with a zone, or a Unix time, as microseconds since 1970."""
     if (micros := strict_micros(value)) is None:
         raise InvalidEvent(
             "time",
             f"{value!r:.40} is not a time: expected RFC 3339 with a zone, such as "
-            "2024-05-01T12:00:00Z, or Unix seconds (not milliseconds)",
+            "2024-05-01T12:00:00Z, or Unix seconds or milliseconds",
         )
     return micros
 
 
-def _check_size(line: bytes) -> None:
+def check_size(line: bytes) -> None:
     check_limit("bytes in an event", len(line), MAX_EVENT_BYTES)
     if line.count(b"[") + line.count(b"{") > MAX_NESTING:
         check_limit("levels of nesting", _depth(line), MAX_NESTING)
@@ -257,7 +257,11 @@ def _coordinate(field: str, value: float | str | None, limit: int) -> int | None
     except (ValueError, OverflowError):
         raise InvalidEvent("position", f"`{field}` is {value!r:.40}, not degrees") from None
     if abs(microdegrees) > limit * MICRODEGREES:
-        raise InvalidEvent("position", f"`{field}` is {value!r:.40}, outside -{limit} to {limit}")
+        is_scaled = abs(microdegrees) > 10**5 * MICRODEGREES
+        remedy = f". For millionths of a degree, give --column {field}='e6(NAME)'" * is_scaled
+        raise InvalidEvent(
+            "position", f"`{field}` is {value!r:.40}, outside -{limit} to {limit}{remedy}"
+        )
     return microdegrees
 
 

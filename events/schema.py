@@ -47,7 +47,7 @@ class Header(Struct, gc=False):
     ] = None
     id: Annotated[str | int | None, _says("The photo, among this user's.", **_ID)] = None
     updated: Annotated[
-        str | float | None, _says("When this happened: RFC 3339 with a zone, or Unix seconds.")
+        str | float | None, _says("When this happened: RFC 3339 with a zone, or a Unix time.")
     ] = None
 
 
@@ -67,6 +67,9 @@ class Body(Struct, gc=False):
     taken: Annotated[Raw, _says("When the photo was taken, if that is believable.")] = _unread()
     uploaded: Annotated[Raw, _says("When it was first uploaded. 0 if nobody knows.")] = _unread()
     text: Annotated[Raw, _says("Its caption, if that is text.")] = _unread()
+
+
+FIELDS = ("op", "id", "user", *Body.__struct_fields__, "updated")
 
 
 def json_schema() -> dict[str, Any]:

@@ -9,7 +9,7 @@ from ..concepts.time.days import DAY_SECONDS, day_of
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FIRST_DAY, _LAST_DAY = day_of(date(1990, 1, 1)), day_of(date(2200, 1, 1))
 _UNSET_CLOCK = day_of(date(2000, 1, 1))
-_LEAST_MILLISECONDS = 10**11
+_MOST_SECONDS = 10**11
 _UNIX = re.compile(r"\d{9,}(\.\d+)?")
 _NAMES = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"
 _MONTHS = {name: str(number) for number, name in enumerate(_NAMES.split(), 1)}
@@ -38,12 +38,12 @@ NEVER = When(0, 0)
 
 
 def strict_micros(value: str | float) -> int | None:
-    """RFC 3339 with a zone, or Unix seconds, as microseconds since 1970."""
+    """RFC 3339 with a zone, or a Unix time, as microseconds since 1970."""
     try:
         if isinstance(value, str) and not _UNIX.fullmatch(value.strip()):
             moment = datetime.fromisoformat(value.strip().upper())
         else:
-            moment = datetime.fromtimestamp(float(value), UTC)
+            moment = datetime.fromtimestamp(_seconds(float(value)), UTC)
         return (moment - _EPOCH) // timedelta(microseconds=1)  # TypeError if there is no zone
     except (ValueError, TypeError, OverflowError, OSError):
         return None
@@ -79,9 +79,17 @@ def _read(value: object) -> datetime | None:
         if not _UNIX.fullmatch(text := value[:64].strip().upper()):
             return _from_text(text) or _from_loose_text(text)
         value = float(text)
-    if isinstance(value, int | float) and 0 < value < _LEAST_MILLISECONDS * 1000:
-        return _EPOCH + timedelta(seconds=value / 1000 if value >= _LEAST_MILLISECONDS else value)
+    if isinstance(value, int | float) and 0 < value < _MOST_SECONDS * 10**9:
+        return _EPOCH + timedelta(seconds=_seconds(value))
     return None
+
+
+def _seconds(unix: float) -> float:
+    """Milliseconds, microseconds and nanoseconds since 1973 are told apart by their size."""
+    for unit in (1, 10**3, 10**6):
+        if unix < _MOST_SECONDS * unit:
+            return unix / unit
+    return unix / 10**9
 
 
 def _from_loose_text(text: str) -> datetime | None:

@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections import Counter
-from collections.abc import AsyncIterator, Generator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from ..concepts.errors import PlacegraphError
+from ..events.mapping.literals import is_safe_to_decode
 from ..events.parsing import InvalidEvent, check_event
 from .formats.json_files import read_json
 from .formats.parquet import read_parquet
@@ -24,7 +25,6 @@ from .row import (
     Row,
     Seen,
     Unreadable,
-    is_safe_to_decode,
     name_of,
     take_sample,
 )
@@ -33,6 +33,7 @@ from .tables import read_table
 
 _ROWS_TO_CONDEMN = 10
 _MOST_BLANKS = 1 << 20
+_MARKUP = re.compile(r"\s*<[?!a-zA-Z]")
 _JSON = re.compile(r'\A\s*(\{|\[\s*[{\]])|^\{\s*".*\}$', re.MULTILINE)
 
 
@@ -45,11 +46,14 @@ class Files:
         self._sizes: dict[Path, int] = {}
         self._position = 0
         self.seen = Seen()
+        self.on_layout: Callable[[Row], None] = lambda _: None
+        """Is given a first row, of the first file and of each that is read differently."""
+        self._layouts: set[str] = set()
         for path in paths:
             if not _is_pipe(path):
                 with closing(self._rows(path)) as rows:
                     next(rows, None)
-        self.seen = Seen()  # those rows will be read again
+        self.seen, self._layouts = Seen(), set()  # those rows will be read again
         if all(path != STDIN and path.is_file() for path in paths):
             self._sizes = {path: path.stat().st_size for path in paths}
 
@@ -70,6 +74,9 @@ class Files:
         row = None
         try:
             for row in self._read(path):
+                if not row.problem and row.layout not in self._layouts:
+                    self._layouts.add(row.layout)
+                    self.on_layout(row)
                 yield row
         except Unreadable as error:
             raise PlacegraphError(f"{name_of(path)} {error}") from None
@@ -84,7 +91,7 @@ class Files:
             return
         with open_raw(path) as raw:
             before = self._position
-            for count, row in enumerate(_read_file(path, raw, self._reading)):
+            for count, row in enumerate(_read_file(path, raw, self._reading, self.seen.notes)):
                 if self._sizes and count % 256 == 0 and not raw.closed:
                     self._position = before + raw.tell()
                 yield row
@@ -95,24 +102,31 @@ def _is_pipe(path: Path) -> bool:
     return path == STDIN or path.is_fifo() or path.is_char_device()
 
 
-def _read_file(path: Path, raw: io.BufferedReader, reading: Reading) -> Iterator[Row]:
+def _read_file(
+    path: Path, raw: io.BufferedReader, reading: Reading, notes: Counter[str]
+) -> Iterator[Row]:
     data = decompressed(raw)
     if data.peek(4).startswith(b"PAR1"):
-        rows = read_parquet(path, data, reading, os.fstat(raw.fileno()).st_size)
+        rows = read_parquet(path, data, reading, os.fstat(raw.fileno()).st_size, notes)
         return _vetted(rows, SAMPLE_ROWS, reading)
     text = as_text(data, reading.encoding)
     if not (first := _through_first_line(text)):
         return iter(())
     if not first.lstrip().startswith("{"):  # a title or a comment may stand before JSON Lines
         first += "".join(text.readline(1 << 16) for _ in range(5))
+    if _MARKUP.match(first):
+        kind = next(filter(None, re.findall(r"<(kml|gpx|html)\b|$", first.lower())), "xml").upper()
+        raise Unreadable(f"is {kind}, which is not read. Export it as JSON or CSV.")
     if _JSON.search(first):
         # A pipe of events may be live, so its rows are not kept waiting for a sample.
         is_live = _is_pipe(path) and first.endswith("}\n") and '"user"' in first
         sample_size = 1 if is_live else SAMPLE_ROWS
-        return _vetted(read_json(path, first, text, reading, sample_size), sample_size, reading)
+        return _vetted(
+            read_json(path, first, text, reading, sample_size, notes), sample_size, reading
+        )
     rest = lines_of(text)
     lines = chain(io.StringIO(first if first.endswith("\n") else first + next(rest, "")), rest)
-    return _vetted(read_table(path, lines, reading), SAMPLE_ROWS, reading)
+    return _vetted(read_table(path, lines, reading, notes), SAMPLE_ROWS, reading)
 
 
 def _through_first_line(text: io.TextIOWrapper) -> str:

@@ -4,17 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
-from ..events.parsing import MAX_EVENT_BYTES, InvalidEvent
+from ..events.parsing import InvalidEvent
 
 STDIN = Path("-")
 
 SAMPLE_ROWS = 1000
 _SAMPLE_BYTES = 32 << 20  # rows may hold images
 
-MAX_VALUES = 500_000
-"""In one row. Three bytes of text can become an object, so a limit on bytes is not enough."""
 BYTES_A_VALUE = 64
 
 T = TypeVar("T")
@@ -27,6 +25,8 @@ class Row(NamedTuple):
     line: bytes
     """The event as JSON or, with a `problem`, as much as could be read."""
     problem: InvalidEvent | None = None
+    layout: str = ""
+    """The columns and separator that were chosen, in words. Empty if there was no choice."""
 
     @property
     def where(self) -> str:
@@ -44,21 +44,23 @@ class Reading:
     """What a file cannot say for itself."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
-    """For a field of the event, its column. An empty name leaves the field out."""
+    """For a field of the event, its column's name or path. An empty name leaves the field out."""
     user: str | None = None
     """For rows that name none."""
     encoding: str | None = None
     tag_separator: str | None = None
+    repeats: Literal["join", "replace"] | None = None
+    """What rows with the same user and id are: a photo's tags, or its edits."""
     are_queries: bool = False
     """For recognition, where no column is needed."""
 
 
 @dataclass
 class Seen:
-    """What one run has met so far, in all its folders of photos."""
+    """What one run has met so far, in all its files."""
 
     notes: Counter[str] = field(default_factory=Counter)
-    """How many files each remark is true of, such as "Passed over, as videos"."""
+    """How many files or rows each remark is true of, such as "Passed over, as videos"."""
     photos: dict[tuple[str, str], Path] = field(default_factory=dict)
     """By user and id."""
 
@@ -69,17 +71,6 @@ class Unreadable(Exception):
 
 def name_of(path: Path) -> str:
     return "stdin" if path == STDIN else str(path)
-
-
-def most_values(line: bytes) -> int:
-    """No JSON text has more, and this is found without decoding it."""
-    return 1 + line.count(b",") + line.count(b"[") + line.count(b"{")
-
-
-def is_safe_to_decode(line: bytes) -> bool:
-    return len(line) < MAX_VALUES or (
-        len(line) <= MAX_EVENT_BYTES and most_values(line) <= MAX_VALUES
-    )
 
 
 def take_sample(rows: Iterator[T], size_of: Callable[[T], int], most: int = SAMPLE_ROWS) -> list[T]:

@@ -32,6 +32,19 @@ READ_ERRORS = (
 
 _SPREADSHEET = "is a spreadsheet's own format. Save it as CSV UTF-8."
 _SEVERAL = "is an archive of several files. Unpack it, and name the files."
+_NOT_READ: dict[bytes | tuple[bytes, ...], str] = {
+    b"SQLite format": "an SQLite database or a GeoPackage",
+    (b"PGDMP", b"-- MySQL dump", b"--\n-- PostgreSQL", b"INSERT INTO"): "an SQL dump",
+    b"Obj\x01": "Avro",
+    (b"ARROW1", b"FEA1"): "Arrow or Feather",
+    (b"ORC\n", b"ORC\x11"): "ORC",
+    b"\x89HDF": "HDF5",
+    b"\0\0\x27\x0a": "a shapefile",
+    (b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle",
+    (b"X\n\0", b"RDX"): "R's own format",
+    (b"7z\xbc\xaf", b"Rar!"): "a 7z or RAR archive",
+    b"%PDF": "a PDF",
+}
 _ANY_FILE_MAY_UNPACK_TO = 64 << 20
 _MOST_SWELLING = 200
 
@@ -64,6 +77,8 @@ def decompressed(raw: io.BufferedReader) -> io.BufferedReader:
     head = data.peek(512)
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise Unreadable(_SPREADSHEET)
+    if kind := next((kind for magic, kind in _NOT_READ.items() if head.startswith(magic)), None):
+        raise Unreadable(f"is {kind}, which is not read. Export it as CSV, JSON or Parquet.")
     if head[257:262] == b"ustar":
         raise Unreadable(_SEVERAL)
     return data

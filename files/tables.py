@@ -1,50 +1,45 @@
 """CSV and TSV with a header."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from ..events.mapping.columns import find_columns
 from ..events.parsing import InvalidEvent
-from .cells import to_event
-from .columns import REQUIRED, find_columns, require_columns, require_distinct
-from .formats.delimited import DELIMITERS, Record, cells_of, read_records
+from .formats.delimited import DELIMITERS, cells_of, read_records
 from .formats.yfcc import find_layout, read_yfcc
-from .row import BYTES_A_VALUE, Reading, Row, Unreadable, take_sample
-from .source import as_bytes
-from .tag_cells import guess_separator
+from .layout import REQUIRED
+from .objects import Item, read_objects
+from .row import SAMPLE_ROWS, Reading, Row, Unreadable, take_sample
 
 _LINES_BEFORE_A_HEADER = 50
 
 
-def read_table(path: Path, lines: Iterator[str], reading: Reading) -> Iterator[Row]:
+def read_table(
+    path: Path, lines: Iterator[str], reading: Reading, notes: Counter[str]
+) -> Iterator[Row]:
     head = take_sample(lines, len, _LINES_BEFORE_A_HEADER)
     if layout := find_layout(head):
-        yield from read_yfcc(path, chain(head, lines), layout, reading)
-        return
+        return read_yfcc(path, chain(head, lines), layout, reading, notes)
     start, delimiter, header = _find_header(head, reading)
-    columns = find_columns(header, reading)
-    require_columns(columns, header, reading)
-    require_distinct(header, columns)
-
-    records = read_records(enumerate(chain(head[start + 1 :], lines), start + 2), delimiter)
-    sample = take_sample(records, _weight)
-    index = columns.get("tags", len(header))
-    separator = reading.tag_separator or guess_separator(
-        cells[index] for _, _, cells in sample if isinstance(cells, list) and index < len(cells)
-    )
-    for number, text, cells in chain(sample, records):
-        if cells != header:  # as when files are joined
-            try:
-                values = _values(cells, header, columns)
-                yield Row(path, number, to_event(values, reading, separator))
-            except InvalidEvent as problem:
-                yield Row(path, number, as_bytes(text), problem)
-
-
-def _weight(record: Record) -> int:
-    _, text, cells = record
-    return len(text) + (BYTES_A_VALUE * len(cells) if isinstance(cells, list) else 0)
+    columns = find_columns(names := [name.strip() for name in header], reading.columns)
+    if twice := [name for name in columns.values() if names.count(name) > 1]:
+        raise Unreadable(f"has two columns named {twice[0]!r}. Rename one of them.")
+    first = [cells for line in head[start + 1 :] if (cells := cells_of(line, delimiter))]
+    if (
+        first
+        and all(
+            len(cells) == len(names) + 1 and (cells[0] == str(n) or head[start + n].startswith('"'))
+            for n, cells in enumerate(first, 1)
+        )
+        and any(cells[-1].strip() for cells in first)
+    ):
+        names.insert(0, "")  # R gives the rows' own names no heading
+    numbered = enumerate(chain(head[start + 1 :], lines), start + 2)
+    records = (one for one in read_records(numbered, delimiter, len(names)) if one[1] != header)
+    return read_objects(path, _items(records, names, columns), reading, SAMPLE_ROWS, notes, names)
 
 
 def _find_header(head: list[str], reading: Reading) -> tuple[int, str, list[str]]:
@@ -53,7 +48,11 @@ def _find_header(head: list[str], reading: Reading) -> tuple[int, str, list[str]
     for number, line in enumerate(head):
         for delimiter in DELIMITERS:
             cells = cells_of(line, delimiter)
-            score = (len(find_columns(cells, reading)), -number, len(cells))
+            score = (
+                len({*find_columns(cells, reading.columns).values()} & {*cells}),
+                -number,
+                len(cells),
+            )
             if len(cells) > 1 and (found is None or score > best):
                 best, found = score, (number, delimiter, cells)
     if found is None or re.search("[\0-\b]", "".join(found[2])):
@@ -62,17 +61,23 @@ def _find_header(head: list[str], reading: Reading) -> tuple[int, str, list[str]
     return found
 
 
-def _values(
-    cells: list[str] | InvalidEvent, header: list[str], columns: dict[str, int]
-) -> dict[str, str]:
-    if isinstance(cells, InvalidEvent):
-        raise cells
-    values = {field: cells[index] for field, index in columns.items() if index < len(cells)}
-    is_upload = values.get("op", "").strip().lower() in ("", "upload")
-    is_short = is_upload and any(field in columns and field not in values for field in REQUIRED)
+def _items(
+    records: Iterator[tuple[int, list[str] | InvalidEvent]],
+    names: list[str],
+    columns: dict[str, str],
+) -> Iterator[Item]:
+    needed = [names.index(columns[field]) for field in REQUIRED if columns.get(field) in names]
     # Under empty headings after the tags, there would be more tags that were not quoted.
-    width = max(index + 1 for index, name in enumerate(header) if name.strip())
-    width = width if columns.get("tags") == width - 1 else len(header)
-    if is_short or any(cell.strip() for cell in cells[width:]):
-        raise InvalidEvent("field", f"the row has {len(cells)} cells, and the header has {width}")
-    return values
+    width = max(index + 1 for index, name in enumerate(names) if name)
+    width = width if columns.get("tags") == names[width - 1] else len(names)
+    for number, cells in records:
+        if isinstance(cells, InvalidEvent):
+            yield number, cells, None
+            continue
+        row = dict(zip(names, chain(cells, [""] * (len(names) - len(cells))), strict=False))
+        is_upload = row.get(columns.get("op", "op"), "").strip().lower() in ("", "upload")
+        if (is_upload and len(cells) <= max(needed, default=0)) or "".join(cells[width:]).strip():
+            text = f"the row has {len(cells)} cells, and the header has {width}"
+            yield number, InvalidEvent("field", text), None
+        else:
+            yield number, row, None

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..events.mapping.stream import LineReader
 from ..monitor import metrics
 from ..monitor.freshness import Freshness
 from ..monitor.outages import OutageWaiter
@@ -34,6 +35,8 @@ class UploadsAgent:
         self._topic = topic
         self._app = app
         self._source = app.source
+        top, settings = writing.store.method.top_categories, app.source.settings
+        self._reader = LineReader(top, settings.columns, settings.tag_separator)
         self._writing = writing
         self._dead_letters = dead_letters
         self._answers = answers
@@ -57,8 +60,7 @@ class UploadsAgent:
             for record in fetch.records[:1]:
                 name = partition_name(self._source.settings.topic, fetch.partition)
                 self.freshness.watch(name, record.offset, record.timestamp_ms / 1000)
-        top = self._writing.store.method.top_categories
-        for parsed in parse_fetches(current, top, self._topic):
+        for parsed in parse_fetches(current, self._reader, self._topic):
             try:
                 await self._apply(parsed)
             except OffsetGap as gap:

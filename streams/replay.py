@@ -7,6 +7,7 @@ from typing import Any
 
 from ..concepts.errors import PlacegraphError
 from ..concepts.events import Event, Upload
+from ..events.mapping.stream import LineReader
 from ..monitor.outages import OutageWaiter
 from ..state.photos.ingested import Run
 from ..state.photos.order import Outcome
@@ -24,12 +25,13 @@ class Replay:
         self,
         images: ImageStage,
         waiter: OutageWaiter,
+        reader: LineReader,
         on_reject: Callable[[DeadLetter], None],
         keeps_text: bool = False,
     ) -> None:
         self.outcomes: Counter[Outcome] = Counter()
         self.rejected = 0
-        self._images, self._waiter = images, waiter
+        self._images, self._waiter, self._reader = images, waiter, reader
         self._writing = WritingStage(images.store, waiter, keeps_text)
         self._on_reject = on_reject
         self._run = Run(images.store)
@@ -42,13 +44,13 @@ class Replay:
             await self._images.work_on(jobs)
 
     def _parse(self, letter: DeadLetter) -> Iterator[Event]:
-        parsed, top = Parsed(), self._images.store.method.top_categories
+        parsed = Parsed()
         if letter.truncated:
             parsed.dead_letters.append(letter)
         elif letter.arrival.line == 0:
-            parse_record(letter.arrival, letter.value, top, parsed)
+            parse_record(letter.arrival, letter.value, self._reader, parsed)
         else:
-            parse_line(letter.arrival, letter.value, top, parsed)
+            parse_line(letter.arrival, letter.value, self._reader, parsed)
         for rejected in parsed.dead_letters:
             self.rejected += 1
             self._on_reject(rejected)

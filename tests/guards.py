@@ -57,7 +57,7 @@ GUARDS = [
     Guard(
         "deep nesting raises RecursionError",
         "events/parsing.py",
-        "    _check_size(line)\n    header =",
+        "    check_size(line)\n    header =",
         "    header =",
         "test_no_mangled_record_crashes",
     ),

@@ -10,9 +10,10 @@ from typing import Any
 
 import ijson
 
+from ...events.mapping.literals import MAX_VALUES
 from ...events.parsing import MAX_EVENT_BYTES, InvalidEvent, check_limit
 from ..objects import Item
-from ..row import MAX_VALUES, Unreadable
+from ..row import Unreadable
 
 Token = tuple[str, Any]
 

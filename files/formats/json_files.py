@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -12,9 +13,12 @@ from typing import Any
 import ijson
 import msgspec
 
-from ..columns import find_columns
+from ...events.mapping.columns import find_columns
+from ...events.mapping.literals import is_safe_to_decode
+from ...events.mapping.mapper import Mapper
+from ...events.parsing import InvalidEvent
 from ..objects import Item, read_objects
-from ..row import Reading, Row, Unreadable, is_safe_to_decode
+from ..row import Reading, Row, Unreadable
 from ..source import as_bytes, lines_of
 from .json_documents import read_document, walk
 
@@ -25,7 +29,12 @@ _HEAD_CHARACTERS = 1 << 16
 
 
 def read_json(
-    path: Path, first: str, text: io.TextIOWrapper, reading: Reading, sample_size: int
+    path: Path,
+    first: str,
+    text: io.TextIOWrapper,
+    reading: Reading,
+    sample_size: int,
+    notes: Counter[str],
 ) -> Iterator[Row]:
     """`first` is what has been read of `text`: up to the end of a line, or some way into one."""
     items = _lines(first, text)
@@ -33,12 +42,14 @@ def read_json(
         head = first + text.read(_HEAD_CHARACTERS)
         prefix = _find_items(head, reading)
         items = _lines(head, text) if prefix is None else read_document(head, text, prefix)
-    return read_objects(path, items, reading, sample_size)
+    return read_objects(path, items, reading, sample_size, notes)
 
 
 def _is_a_row(line: str, reading: Reading) -> bool:
     item = _decode(as_bytes(line))
-    return isinstance(item, dict) and "user" in find_columns(list(item), reading)
+    with suppress(InvalidEvent):
+        return isinstance(item, dict) and "user" in Mapper(reading.columns).values(item)
+    return False
 
 
 def _find_items(head: str, reading: Reading) -> str | None:
@@ -50,7 +61,7 @@ def _find_items(head: str, reading: Reading) -> str | None:
             if event == "start_map" and _ITEM.fullmatch(prefix):
                 return prefix
             is_outer_key = event == "map_key" and prefix in ("", "item")
-            if is_outer_key and "user" in find_columns([value], reading):
+            if is_outer_key and find_columns([value], reading.columns).get("user") == value:
                 break  # this object is a row, whatever lists it holds
     if re.match(r"\s*\[\s*[{\]]", head):
         return "item"

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...events.mapping.cells import to_event
 from ...events.parsing import InvalidEvent
-from ..cells import to_event
 from ..row import Reading, Row, Seen, Unreadable
 
 SUFFIXES = {".jpg", ".jpeg", ".heic", ".heif", ".avif", ".png", ".webp", ".tif", ".tiff"}
@@ -31,7 +31,7 @@ def read_photos(path: Path, reading: Reading, seen: Seen) -> Iterator[Row]:
             values = {"id": str(photo), "user": reading.user or metadata.creator or folder.name}
             values |= {} if reading.columns.get("image") == "" else {"image": str(photo)}
             told = {"lat": lat, "lon": lon, "tags": metadata.keywords, "taken": metadata.taken}
-            event = to_event({**values, **told}, reading, None)
+            event = to_event({**values, **told})
             yield Row(path, place, event)
         except InvalidEvent as problem:
             yield Row(path, place, os.fsencode(photo), problem)

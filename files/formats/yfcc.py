@@ -1,38 +1,19 @@
 """YFCC100M's files, which have no header. The 25-column layout adds a row number and a hash."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from ...events.parsing import InvalidEvent
-from ..cells import to_event
-from ..row import Reading, Row
-from ..source import as_bytes
+from ..objects import Item, read_objects
+from ..row import SAMPLE_ROWS, Reading, Row
 from .delimited import DELIMITERS, cells_of, read_records
 
-_COLUMNS = {
-    23: {
-        "id": 0,
-        "user": 1,
-        "taken": 3,
-        "uploaded": 4,
-        "tags": 8,
-        "lon": 10,
-        "lat": 11,
-        "image": 14,
-    },
-    25: {
-        "id": 1,
-        "user": 3,
-        "taken": 5,
-        "uploaded": 6,
-        "tags": 10,
-        "lon": 12,
-        "lat": 13,
-        "image": 16,
-    },
-}
+_FIELDS = ("id", "user", "taken", "uploaded", "tags", "lon", "lat", "image")
+_COLUMNS = {23: (0, 1, 3, 4, 8, 10, 11, 14), 25: (1, 3, 5, 6, 10, 12, 13, 16)}
 
 
 class Layout(NamedTuple):
@@ -56,21 +37,21 @@ def _fits(cells: list[str], width: int) -> bool:
     return len(cells) >= width and cells[width - 1].strip() in ("0", "1") and not any(cells[width:])
 
 
-def read_yfcc(path: Path, lines: Iterable[str], layout: Layout, reading: Reading) -> Iterator[Row]:
+def read_yfcc(
+    path: Path, lines: Iterable[str], layout: Layout, reading: Reading, notes: Counter[str]
+) -> Iterator[Row]:
+    reading = replace(reading, tag_separator=",", repeats="replace")
+    return read_objects(path, _items(lines, layout), reading, SAMPLE_ROWS, notes)
+
+
+def _items(lines: Iterable[str], layout: Layout) -> Iterator[Item]:
     width = layout.width
-    columns = {
-        field: at for field, at in _COLUMNS[width].items() if reading.columns.get(field) != ""
-    }
-    for number, text, cells in read_records(enumerate(lines, 1), layout.delimiter):
-        try:
-            if isinstance(cells, InvalidEvent) or not _fits(cells, width):
-                raise InvalidEvent("field", f"the row does not have YFCC100M's {width} cells")
-            values = {field: cells[index].strip() for field, index in columns.items()}
-            nowhere = all(
-                re.fullmatch(r"-1([.,]0*)?", values.get(axis, "")) for axis in ("lat", "lon")
-            )
-            if nowhere or cells[width - 1].strip() == "1":  # a video is skipped too
-                values |= {"lat": "", "lon": ""}
-            yield Row(path, number, to_event(values, reading, ","))
-        except InvalidEvent as problem:
-            yield Row(path, number, as_bytes(text), problem)
+    for number, cells in read_records(enumerate(lines, 1), layout.delimiter, width):
+        if isinstance(cells, InvalidEvent) or not _fits(cells, width):
+            yield number, InvalidEvent("field", f"the row lacks YFCC100M's {width} cells"), None
+            continue
+        row = {field: cells[at].strip() for field, at in zip(_FIELDS, _COLUMNS[width], strict=True)}
+        is_nowhere = all(re.fullmatch(r"-1([.,]0*)?", row[axis]) for axis in ("lat", "lon"))
+        if is_nowhere or cells[width - 1].strip() == "1":  # a video is skipped too
+            row |= {"lat": "", "lon": ""}
+        yield number, row, None

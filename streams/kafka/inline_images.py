@@ -8,7 +8,8 @@ from kafka import KafkaConsumer, TopicPartition, errors
 
 from ...concepts.errors import Outage
 from ...concepts.events import Image, Stamp, Upload
-from ...events.parsing import InvalidEvent, parse_event
+from ...events.mapping.stream import LineReader
+from ...events.parsing import InvalidEvent
 from ...inference.images.memory import Share
 from ...monitor.outages import OutageWaiter
 from ...state.photos.records import Uploaded
@@ -21,6 +22,7 @@ _SECONDS_A_READ = 10
 class InlineImages:
     def __init__(self, kafka: Brokers, waiter: OutageWaiter) -> None:
         self._settings, self._waiter = kafka.settings, waiter
+        self._reader = LineReader(1, kafka.settings.columns, kafka.settings.tag_separator)
         self._consumer: Any = None
         self._thread = ThreadPoolExecutor(1, "inline-images")
         self._turn = asyncio.Lock()
@@ -44,7 +46,7 @@ class InlineImages:
     def _image_at(self, stamp: Stamp) -> Image | None:
         try:
             lines = split_record(self._value_at(stamp))
-            event = parse_event(lines[stamp.line - 1], stamp, 1)
+            *_, event = self._reader.events(lines[stamp.line - 1], stamp)
         except (InvalidEvent, IndexError):
             return None
         return event.image if isinstance(event, Upload) else None

@@ -1,6 +1,7 @@
 """Kafka's records into batches of events and dead letters."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from ...concepts.events import Basis, Event, Stamp
-from ...events.parsing import MAX_EVENT_BYTES, InvalidEvent, check_limit, parse_event
+from ...events.mapping.stream import LineReader, tombstone_as_delete
+from ...events.parsing import MAX_EVENT_BYTES, InvalidEvent, check_limit
 from ...state.photos.plan import Span
 from ..writing import BATCH_WEIGHT, weight
 
@@ -16,6 +18,10 @@ MAX_LINES = 50_000
 FROM_A_FILE = ("placegraph-from-file", b"")
 """The header by which `send` says that a record's timestamp is not the date of its uploads."""
 
+_FRAME_BYTES = 5
+"""A schema registry's serialisers write a zero and the schema's id first, before JSON too."""
+_BINARY = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]")
+_JSON_LINE = re.compile(rb'^ *\{\s*"', re.MULTILINE)
 _SOURCE = ("timestamp_us", "partition", "offset", "line", "topic_digest", "basis")
 
 
@@ -24,6 +30,7 @@ class KafkaRecord(NamedTuple):
     timestamp_ms: int
     value: bytes | None
     is_from_a_file: bool = False
+    key: bytes | None = None
 
 
 class Fetch(Struct, frozen=True):
@@ -74,9 +81,7 @@ class Parsed(Struct):
         self.spans[partition] = (self.spans.get(partition, (start, end))[0], end)
 
 
-def parse_fetches(
-    fetches: Iterable[Fetch], top_categories: int, topic: int = 0
-) -> Iterator[Parsed]:
+def parse_fetches(fetches: Iterable[Fetch], reader: LineReader, topic: int = 0) -> Iterator[Parsed]:
     """Merge small fetches and split big ones, between records, into batches."""
     batch = Parsed()
     for fetch in fetches:
@@ -88,7 +93,7 @@ def parse_fetches(
             micros = min(max(record.timestamp_ms, 0) * 1000, 2**63 - 1)  # producers set anything
             basis = Basis.SENT if record.is_from_a_file else Basis.STREAM
             arrival = Stamp(micros, fetch.partition, record.offset, 0, topic, basis)
-            parse_record(arrival, record.value or b"", top_categories, batch)
+            parse_record(arrival, record.value or b"", reader, batch, record.key)
             if batch.weight >= BATCH_WEIGHT:
                 batch.cover(fetch.partition, position, record.offset + 1)
                 yield batch
@@ -101,13 +106,28 @@ def parse_fetches(
 def split_record(value: bytes) -> list[bytes]:
     """A record is one event, which may be spread over lines, or JSON Lines."""
     check_limit("bytes in a record", len(value), MAX_EVENT_BYTES)
-    value = value.removeprefix(codecs.BOM_UTF8).rstrip()
-    if not value:
-        raise InvalidEvent("json", "the record is empty")
+    if not value.startswith(b'{"'):
+        value = _as_json(value)
+    value = value.rstrip()
     if b"\n" not in value or _is_one_value(value):
         return [value]
     check_limit("lines in a record", value.count(b"\n") + 1, MAX_LINES)
     return value.split(b"\n")
+
+
+def _as_json(value: bytes) -> bytes:
+    is_framed = value.startswith(b"\0") and len(value) >= _FRAME_BYTES
+    text = value[_FRAME_BYTES:] if is_framed else value.removeprefix(codecs.BOM_UTF8)
+    if (is_framed or _BINARY.search(text)) and not _JSON_LINE.search(text):
+        schema = f" of the schema {int.from_bytes(value[1:_FRAME_BYTES])}" if is_framed else ""
+        raise InvalidEvent(
+            "json",
+            f"the record is binary, such as Avro or Protobuf{schema}, and only JSON is read. "
+            "With Kafka Connect, use the JsonConverter",
+        )
+    if not text.strip():
+        raise InvalidEvent("json", "the record is empty, and its key is no JSON that names a photo")
+    return text
 
 
 def _is_one_value(value: bytes) -> bool:
@@ -118,7 +138,13 @@ def _is_one_value(value: bytes) -> bool:
     return True
 
 
-def parse_record(arrival: Stamp, value: bytes, top_categories: int, into: Parsed) -> None:
+def parse_record(
+    arrival: Stamp, value: bytes, reader: LineReader, into: Parsed, key: bytes | None = None
+) -> None:
+    if key and not value:
+        if reader.has_just_deleted(key):
+            return
+        value = tombstone_as_delete(key)
     try:
         lines = split_record(value)
     except InvalidEvent as error:
@@ -127,15 +153,17 @@ def parse_record(arrival: Stamp, value: bytes, top_categories: int, into: Parsed
     micros, partition, offset, _, topic, basis = arrival
     for number, line in enumerate(lines, 1):
         if line and not line.isspace():
-            stamp = Stamp(micros, partition, offset, number, topic, basis)
-            parse_line(stamp, line, top_categories, into)
+            parse_line(
+                Stamp(micros, partition, offset, number, topic, basis), line, reader, into, key
+            )
 
 
-def parse_line(arrival: Stamp, line: bytes, top_categories: int, into: Parsed) -> None:
+def parse_line(
+    arrival: Stamp, line: bytes, reader: LineReader, into: Parsed, key: bytes | None = None
+) -> None:
     try:
-        event = parse_event(line, arrival, top_categories)
+        for event in reader.events(line, arrival, key):
+            into.events.append(event)
+            into.weight += weight(event)
     except InvalidEvent as error:
         into.reject(error, arrival, line)
-    else:
-        into.events.append(event)
-        into.weight += weight(event)

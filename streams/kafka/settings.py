@@ -2,6 +2,7 @@
 
 import re
 import ssl
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,9 @@ class KafkaSettings:
     partitions: int = 8
     """For a topic that has to be created."""
     answers_topic: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For a field of the event, its name or path in the topic's records."""
+    tag_separator: str | None = None
     tls: bool = False
     ca_file: str | None = None
     cert_file: str | None = None

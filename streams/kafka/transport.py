@@ -123,7 +123,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
             end = self._next[partition] = assignment.state_value(partition).position
             if end > start or include_quiet:
                 some = [
-                    KafkaRecord(r.offset, r.timestamp or 0, r.value, FROM_A_FILE in r.headers)
+                    KafkaRecord(
+                        r.offset, r.timestamp or 0, r.value, FROM_A_FILE in r.headers, r.key
+                    )
                     for r in records.get(partition, ())
                 ]
                 fetches.append(Fetch(partition.partition, start, end, some, epoch))

@@ -61,6 +61,9 @@ def test_the_first_m_distinct_categories_count():
         ("2023-11-14T23:13:19+01:00", NOW - 1),
         ("2023-11-14 22:13:18z", NOW - 2),
         (0, 0),
+        ((NOW - 5) * 1000 + 250, NOW - 4.75),
+        (str((NOW - 5) * 10**6), NOW - 5),
+        ((NOW - 5) * 10**9, NOW - 5),
         (NOW + 86_400, NOW),
     ],
 )
@@ -92,7 +95,6 @@ def test_as_of_dates_only_rows_without_a_date():
         (row("ana", lon=1e308), "position", "not degrees"),
         (row("ana", lon=None), "position", "only one"),
         (row("ana", updated="2020-01-01T00:00:00"), "time", "with a zone"),
-        (row("ana", updated=NOW * 1000), "time", "not milliseconds"),
         (row("ana", updated=NOW + 86_401), "time", "more than a day"),
         (row("a" * 513), "limit", "512 characters in `id` or `user`"),
         (row("ana", tags=map(str, range(257))), "limit", "256 tags"),

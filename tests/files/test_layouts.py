@@ -152,7 +152,7 @@ def test_a_lone_tag_of_two_words_follows_the_rest_of_the_file(read):
 
 
 def test_no_position_in_its_many_spellings(read):
-    rows = "".join(f"1,ana,{x},{x},sea\n" for x in ("", "NA", "0", "NaN", "null", "\\N"))
+    rows = "".join(f"1,ana{x},{x},{x},sea\n" for x in ("", "NA", "0", "NaN", "null", "\\N"))
     lost = yfcc(1, "ana", "sea", "-1.0", "-1.0") + yfcc(2, "ana", "sea", 5, 5, video=1)
     nan = lines(
         [{"id": 1, "user": "ana", "lat": float("nan"), "lon": float("nan"), "tags": ["NaN"]}]

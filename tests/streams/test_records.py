@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from placegraph.events.mapping.stream import LineReader
 from placegraph.streams.kafka.records import MAX_LINES, Fetch, KafkaRecord, parse_fetches
 from placegraph.streams.writing import BATCH_WEIGHT
 from support.events import row
@@ -11,7 +12,7 @@ LINE = json.dumps(row("ana")).encode()
 
 
 def parse(value):
-    (parsed,) = parse_fetches([Fetch(1, 7, 8, [KafkaRecord(7, 5, value)])], 10)
+    (parsed,) = parse_fetches([Fetch(1, 7, 8, [KafkaRecord(7, 5, value)])], LineReader(10))
     return parsed
 
 
@@ -46,7 +47,7 @@ def test_spans_join_up_and_never_hide_a_hole():
         Fetch(1, 2, 4, []),
         Fetch(0, 9, 10, []),
     ]
-    batches = parse_fetches([*fetches, Fetch(0, 20, 21, [])], 10)
+    batches = parse_fetches([*fetches, Fetch(0, 20, 21, [])], LineReader(10))
     assert [batch.spans for batch in batches] == [
         {0: (0, 4)},
         {0: (4, 10), 1: (2, 4)},

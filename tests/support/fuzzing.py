@@ -5,6 +5,7 @@ import random
 import time
 from collections import Counter
 
+from placegraph.events.mapping.stream import LineReader
 from placegraph.refresh.verify import verify
 from placegraph.state.photos.writer import Batch, Writer
 from placegraph.streams.kafka.records import Fetch, KafkaRecord, parse_fetches
@@ -75,7 +76,7 @@ def fuzz(store, records, seed):
     times = (int(time.time() * 1000),) * 50 + (-1, 0, 2**63 - 1)
     for start in range(0, records, 1000):
         some = [KafkaRecord(start + n, source.choice(times), mangled(source)) for n in range(1000)]
-        for parsed in parse_fetches([Fetch(0, start, start + 1000, some)], 10):
+        for parsed in parse_fetches([Fetch(0, start, start + 1000, some)], LineReader(10)):
             found.update(letter.reason for letter in parsed.dead_letters)
             found["accepted"] += len(parsed.events)
             writer.write(Batch(parsed.events))

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 import click
 
+from ....events.mapping.stream import LineReader
 from ....events.parsing import REASONS
 from ....monitor.outages import COMMAND_OUTAGE_SECONDS, OutageWaiter
 from ....refresh.settling import settle
@@ -65,7 +66,7 @@ def list_letters(settings: Settings, reason: str | None, as_json: bool) -> None:
     help="Replay this edited output of `list --json`, not the topic.",
 )
 @json_flag
-@with_settings(Group.KAFKA, Group.MODEL, Group.IMAGES, Group.IMAGE_ROOT, Group.ROADS)
+@with_settings(Group.KAFKA, Group.MAPPING, Group.MODEL, Group.IMAGES, Group.IMAGE_ROOT, Group.ROADS)
 def replay(settings: Settings, reason: str | None, mended: BinaryIO | None, as_json: bool) -> None:
     """Apply rejected events that are valid now, in their original order.
 
@@ -74,6 +75,7 @@ def replay(settings: Settings, reason: str | None, mended: BinaryIO | None, as_j
 
     \b
     placegraph dead-letters replay --from letters.jsonl
+    placegraph dead-letters replay --column lat=latitude --column lon=longitude
     """
     with changed_store(settings) as store:
         if mended:
@@ -100,7 +102,8 @@ async def _replay(settings: Settings, store: Store, letters: Iterable[DeadLetter
         note(printable(f"{_where(letter)}: {letter.detail}"))
 
     async with opened_image_stage(settings, store, waiter) as images:
-        run = Replay(images, waiter, report, settings.roads)
+        reader = LineReader(store.method.top_categories, settings.columns, settings.tag_separator)
+        run = Replay(images, waiter, reader, report, settings.roads)
         await run.apply(letters)
     return run
 

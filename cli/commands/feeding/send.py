@@ -1,14 +1,17 @@
 import asyncio
+import functools
 import sys
 from collections import Counter
+from collections.abc import Callable
 from contextlib import closing
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from ....events.parsing import InvalidEvent, check_event, is_skipped, lacks
+from ....events.mapping.stream import LineReader
 from ....files.reader import Files
 from ...brokers import opened_brokers
+from ...checking import check_records, check_rows
 from ...output import Progress, note, plural, print_json
 from ...rows import (
     ROWS_A_BATCH,
@@ -24,7 +27,25 @@ if TYPE_CHECKING:
     from ....streams.kafka.send import Sender
 
 
+def _or_as_worker(command: Callable[..., None]) -> Callable[..., None]:
+    """With --as-worker the files are not read as files, so they must not be refused as such."""
+
+    @functools.wraps(command)
+    def run(as_worker: bool, **arguments: Any) -> None:
+        if not as_worker:
+            return command(**arguments)
+        if not arguments["check"]:
+            raise click.UsageError("--as-worker goes with --check.")
+        columns = Settings(column=arguments["column"]).columns
+        reader = LineReader(1, columns, arguments["tag_separator"])
+        return _print_check(check_records(arguments["paths"], reader), arguments["as_json"])
+
+    text = "With --check, read each line as a worker would if it were produced as it is."
+    return click.option("--as-worker", is_flag=True, help=text)(run)
+
+
 @click.command(short_help="Send files of events to Kafka.")
+@_or_as_worker
 @with_files
 @with_as_of
 @click.option(
@@ -40,11 +61,12 @@ def send(settings: Settings, files: Files, as_of: int | None, check: bool, as_js
 
     \b
     placegraph send --check uploads.csv
+    placegraph send --check --as-worker sample.jsonl --column user=owner.id
     placegraph send uploads.jsonl && placegraph status --wait
     echo '{"op": "erase", "user": "ana"}' | placegraph send -
     """
     if check:
-        _check(files, as_json)
+        _print_check(check_rows(files), as_json)
     with opened_brokers(settings) as kafka:
         from ....streams.kafka.send import Sender
 
@@ -83,9 +105,8 @@ async def _send(files: Files, sender: "Sender") -> None:
             progress.update(describe_progress(files, sender.events))
 
 
-def _check(files: Files, as_json: bool) -> NoReturn:
-    with Progress("Checking") as progress:
-        counts, lacking = asyncio.run(_count(files, progress))
+def _print_check(found: Counter[str], as_json: bool) -> NoReturn:
+    counts = {name: found[name] for name in ("valid", "skipped", "rejected")}
     if as_json:
         print_json(counts)
     else:
@@ -95,21 +116,7 @@ def _check(files: Files, as_json: bool) -> NoReturn:
                 plural(sum(counts.values()), "row"), **counts
             )
         )
-        print_lacking(lacking)
+        print_lacking(found)
+    if found["converted"]:
+        note("`send` converts these rows. If you produce them directly, check with --as-worker.")
     sys.exit(1 if counts["rejected"] else 0)
-
-
-async def _count(files: Files, progress: Progress) -> tuple[dict[str, int], Counter[str]]:
-    lacking: Counter[str] = Counter()
-    counts = {"valid": 0, "skipped": 0, "rejected": 0}
-    async for rows in files.batches(ROWS_A_BATCH):
-        for row in rows:
-            try:
-                event = check_event(row.event())
-                counts["skipped" if is_skipped(event) else "valid"] += 1
-                lacking.update(lacks(event))
-            except InvalidEvent as error:
-                counts["rejected"] += 1
-                report_rejected(row, error)
-        progress.update(describe_progress(files, sum(counts.values())))
-    return counts, lacking

@@ -23,7 +23,17 @@ from ...settings import Settings, with_settings
 from ...stores import opened_store
 from .worker import WORKER_GROUPS
 
-_SHARED = ("kafka", "topic", "dead_letter_topic", "group", "prefix", "triton_url", "redis_url")
+_SHARED = (
+    "kafka",
+    "topic",
+    "dead_letter_topic",
+    "group",
+    "prefix",
+    "triton_url",
+    "redis_url",
+    "column",
+    "tag_separator",
+)
 
 S = TypeVar("S", bound=Server)
 

@@ -1,0 +1,1 @@
+"""Rows in other people's words into events. Files, DataFrames and the worker all use it."""

@@ -1,0 +1,95 @@
+"""One row, whatever its names and nesting, into the events that it stands for."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..parsing import InvalidEvent
+from .cells import to_event
+from .changes import NEEDS_WHOLE_ROWS, UNAVAILABLE, Change, Object
+from .columns import MAX_NAME_LENGTH, find_columns
+from .literals import is_empty
+from .paths import ABSENT, follow
+from .strays import reject_strays
+
+_CHARACTERS_REMEMBERED = 1_000_000
+
+
+class Mapper:
+    def __init__(self, named: Mapping[str, str], by_usual_names: bool = True) -> None:
+        """A field that is not `named` goes by its own name or, if allowed, by any usual one."""
+        self.named, self._by_usual_names = named, by_usual_names
+        self._known: dict[tuple[str, ...], dict[str, str]] = {}
+        self._characters = 0
+
+    def columns(self, flat: Object) -> dict[str, str]:
+        if (columns := self._known.get(names := tuple(flat))) is None:
+            if self._characters > _CHARACTERS_REMEMBERED:
+                self._known, self._characters = {}, 0
+            self._characters += sum(map(len, names)) + len(names)
+            columns = self._known[names] = find_columns(names, self.named, self._by_usual_names)
+        return columns
+
+    def values(self, row: Object, checks_for_strays: bool = False) -> dict[str, Any]:
+        """By field. One that the row lacks is left out, and one that it leaves empty is not."""
+        flat, values = flatten(row), {}
+        for field, column in self.columns(flat).items():
+            value = flat[column] if column in flat else follow(column, {**flat, **row})
+            if value is not ABSENT:
+                values[field] = value
+        is_whole = "lat" in values and "tags" in values
+        if checks_for_strays and not is_whole and not _is_removal(values):
+            reject_strays(values, flat)
+        return values
+
+    def events(self, change: Change, separator: str | None) -> list[bytes]:
+        if change.is_delete:
+            return [self._delete(change.row)]
+        values = self.values(change.row, checks_for_strays=True)
+        if any(value in (UNAVAILABLE, [UNAVAILABLE]) for value in values.values()):
+            raise InvalidEvent("field", f"the update leaves out a long value. {NEEDS_WHOLE_ROWS}")
+        if change.is_snapshot:  # or years of photos would seem to be uploaded today
+            values["uploaded"] = values.get("uploaded") or 0
+        events = [to_event(values, separator)]
+        old = self.values(change.before) if change.before else {}
+        if all(map(old.get, ("user", "id"))) and any(
+            old[f] != values.get(f) for f in ("user", "id")
+        ):
+            events.insert(0, self._delete(change.before or {}))  # it has changed hands
+        return events
+
+    def _delete(self, row: Object) -> bytes:
+        """It is undated, since the row's `updated` is not when the row was deleted."""
+        values = self.values(row)
+        # For want of whole rows, PostgreSQL gives 0 for each number that cannot be null.
+        is_blank = values.get("user") == 0 and not values.get("lat")
+        if is_blank or is_empty(values.get("user")):
+            raise InvalidEvent(
+                "field",
+                f"the delete does not say whose photo it is. {NEEDS_WHOLE_ROWS}, or put the "
+                "user in the record's key. A tombstone alone has only the key",
+            )
+        return to_event({"op": "delete", "user": values["user"], "id": values.get("id")})
+
+
+def _is_removal(values: Object) -> bool:
+    return str(values.get("op")).strip().lower() in ("d", "delete", "deleted", "erase")
+
+
+def flatten(row: Object) -> Object:
+    """{"owner": {"nsid": 1}} has the column `owner.nsid`. A GeoJSON Feature has its properties."""
+    if dict not in map(type, row.values()):
+        return row
+    if row.get("type") == "Feature" and isinstance(properties := row.get("properties"), dict):
+        row = {name: row[name] for name in ("id", "geometry") if name in row} | properties
+    return dict(_leaves(row, 3))
+
+
+def _leaves(row: Object, depth: int) -> Iterator[tuple[str, Any]]:
+    for name, value in row.items():
+        if len(name := str(name)) > MAX_NAME_LENGTH:
+            continue
+        is_shape = isinstance(value, dict) and {"type", "coordinates"} <= value.keys()
+        if isinstance(value, dict) and value and depth and not is_shape:
+            yield from ((f"{name}.{inner}", leaf) for inner, leaf in _leaves(value, depth - 1))
+        else:
+            yield name, value

@@ -1,0 +1,59 @@
+"""JMESPath expressions, which reach into a row's lists and objects, even those written as text."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+import jmespath
+from jmespath import functions
+
+from ..parsing import InvalidEvent
+from .literals import from_literal, is_empty
+
+ABSENT: Any = object()
+
+
+class _Functions(functions.Functions):
+    """JMESPath has no arithmetic, and some degrees are stored as whole numbers."""
+
+    @functions.signature({"types": []})
+    def _func_e6(self, value: Any) -> float | None:
+        return None if is_empty(value) else float(value) / 1e6
+
+    @functions.signature({"types": []})
+    def _func_e7(self, value: Any) -> float | None:
+        return None if is_empty(value) else float(value) / 1e7
+
+
+_OPTIONS = jmespath.Options(custom_functions=_Functions())
+
+
+def follow(path: str, row: Mapping[str, Any]) -> Any:
+    """ABSENT if it leads nowhere, unless what it starts from is there and empty."""
+    if (compiled := compile_path(path)) is None:
+        return ABSENT
+    expression, names = compiled
+    starts = {name: from_literal(row[name]) for name in names if name in row}
+    try:
+        found = expression.search({**row, **starts}, _OPTIONS)
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise InvalidEvent("field", f"{path} cannot be worked out: {error!s:.200}") from None
+    is_blank = starts and all(map(is_empty, starts.values()))
+    return ABSENT if found in (None, []) and not is_blank else found
+
+
+@lru_cache(maxsize=256)
+def compile_path(path: str) -> tuple[Any, set[str]] | None:
+    """With the names in it. None for a name that is no path, such as `Photo ID`."""
+    try:
+        expression = jmespath.compile(path)
+    except ValueError:
+        return None
+    return expression, set(_names(expression.parsed))
+
+
+def _names(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        yield from [node["value"]] if node["type"] == "field" else ()
+        for child in node["children"]:
+            yield from _names(child)

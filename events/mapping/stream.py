@@ -1,0 +1,99 @@
+"""A line of the topic, as the worker reads it. No name is guessed, since no one is watching."""
+
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from ...concepts.events import Basis, Event, Stamp
+from ..parsing import InvalidEvent, check_size, is_skipped, parse_event
+from .changes import Change, change_of, without_schema
+from .literals import is_safe_to_decode
+from .mapper import Mapper, flatten
+
+_DELETES_REMEMBERED = 1000
+
+
+class LineReader:
+    def __init__(
+        self,
+        top_categories: int,
+        named: Mapping[str, str] | None = None,
+        separator: str | None = None,
+    ) -> None:
+        self._top, self._separator = top_categories, separator
+        self._mapper = Mapper(named or {}, by_usual_names=False)
+        self._contract = Mapper({}, by_usual_names=False)
+        self._renamed = [field for field, name in (named or {}).items() if name not in (field, "")]
+        self._maps_all = bool(named or separator)
+        self._deleted: deque[bytes] = deque(maxlen=_DELETES_REMEMBERED)
+
+    def has_just_deleted(self, key: bytes) -> bool:
+        """Debezium follows each delete with a tombstone, whose key may not name the user."""
+        if found := key in self._deleted:
+            self._deleted.remove(key)
+        return found
+
+    def events(self, line: bytes, arrival: Stamp, key: bytes | None = None) -> list[Event]:
+        """One, or two for a row that changed hands. `key` is its record's."""
+        top = self._top
+        if arrival.basis is Basis.SENT:  # `send` has read it already
+            return [parse_event(line, arrival, top)]
+        if not self._maps_all and b'"__' not in line:
+            with suppress(InvalidEvent):
+                if not is_skipped(event := parse_event(line, arrival, top)):
+                    return [event]
+        row = _decode(line)
+        lines = self._convert(row, key) if isinstance(row, dict) else None
+        try:
+            return [parse_event(one, arrival, top) for one in lines or [line]]
+        except InvalidEvent as error:
+            raise self._explained(error, row) from None
+
+    def _convert(self, row: dict[str, Any], key: bytes | None) -> list[bytes] | None:
+        """None for an event in the contract's words, as `placegraph erase` sends to any topic."""
+        if change := change_of(row):
+            if key and change.is_delete:
+                self._deleted.appendleft(key)
+                change = change._replace(row={**change.row, **_fields_of(key)})
+            return self._mapper.events(change, self._separator)
+        if self._maps_all and (
+            not self._renamed or not self._mapper.values(row).keys().isdisjoint(self._renamed)
+        ):
+            return self._mapper.events(Change(row), self._separator)
+        self._contract.values(row, checks_for_strays=True)
+        return None
+
+    def _explained(self, error: InvalidEvent, row: Any) -> InvalidEvent:
+        if not isinstance(row, dict) or "missing" not in str(error):
+            return error
+        change = change_of(row)
+        names = ", ".join(
+            f"{name:.30}" for name in list(flatten(change.row if change else row))[:20]
+        )
+        return InvalidEvent(error.reason, f"{error}: name it with --column. The row has {names}")
+
+
+def tombstone_as_delete(key: bytes) -> bytes:
+    """As Debezium flattens one, so that its dead letter can be mended. Empty if there is no row."""
+    return msgspec.json.encode(row | {"__deleted": True}) if (row := _fields_of(key)) else b""
+
+
+def _fields_of(key: bytes) -> dict[str, Any]:
+    with suppress(InvalidEvent):
+        if isinstance(row := without_schema(_decode(key)), dict):
+            return row
+    return {}
+
+
+def _decode(line: bytes) -> Any:
+    """None if it is not JSON, which the event's parser then says."""
+    check_size(line)
+    if not is_safe_to_decode(line):
+        return None
+    try:
+        return msgspec.json.decode(line)
+    except ValueError:
+        return None
