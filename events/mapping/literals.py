@@ -19,7 +19,9 @@ _PAIR = re.compile(rf"[\[({{]?\s*({_NUMBER})\s*[\s,;]\s*({_NUMBER})\s*[\])}}]?")
 
 
 def is_empty(value: Any) -> bool:
-    return value.strip() in NOTHING if isinstance(value, str) else value in (None, [], {})
+    if isinstance(value, str):
+        return value.strip() in NOTHING
+    return value in (None, [], {}) or value != value  # or NaN
 
 
 def from_literal(cell: Any) -> Any:

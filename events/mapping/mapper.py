@@ -45,8 +45,12 @@ class Mapper:
         if change.is_delete:
             return [self._delete(change.row)]
         values = self.values(change.row, checks_for_strays=True)
-        if any(value in (UNAVAILABLE, [UNAVAILABLE]) for value in values.values()):
-            raise InvalidEvent("field", f"the update leaves out a long value. {NEEDS_WHOLE_ROWS}")
+        if UNAVAILABLE in change.row.values() or [UNAVAILABLE] in change.row.values():
+            self._require_available(change.row, values)
+        if isinstance(lat := values.get("lat"), str) and lat.endswith("="):
+            raise InvalidEvent(
+                "position", "`lat` is in Base64: set decimal.handling.mode to double"
+            )
         if change.is_snapshot:  # or years of photos would seem to be uploaded today
             values["uploaded"] = values.get("uploaded") or 0
         events = [to_event(values, separator)]
@@ -56,6 +60,12 @@ class Mapper:
         ):
             events.insert(0, self._delete(change.before or {}))  # it has changed hands
         return events
+
+    def _require_available(self, row: Object, values: Object) -> None:
+        """It does no harm in a column that is not read."""
+        rest = {name: one for name, one in row.items() if one not in (UNAVAILABLE, [UNAVAILABLE])}
+        if self.values(rest) != values or not values.keys() >= {"lat", "tags"}:
+            raise InvalidEvent("field", f"the update leaves out a long value. {NEEDS_WHOLE_ROWS}")
 
     def _delete(self, row: Object) -> bytes:
         """It is undated, since the row's `updated` is not when the row was deleted."""

@@ -38,6 +38,8 @@ def follow(path: str, row: Mapping[str, Any]) -> Any:
         found = expression.search({**row, **starts}, _OPTIONS)
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise InvalidEvent("field", f"{path} cannot be worked out: {error!s:.200}") from None
+    if expression.parsed["type"] == "multi_select_list":  # [a, b], of which some cells are empty
+        found = [one for one in found if not is_empty(one)]
     is_blank = starts and all(map(is_empty, starts.values()))
     return ABSENT if found in (None, []) and not is_blank else found
 

@@ -59,7 +59,7 @@ def tags_of(value: Any, separator: str | None) -> Any:
 def _unlisted(cell: str) -> Any:
     """A list as JSON, Python, numpy, R or SQL write one. Without quotes, the text inside it."""
     if not (listed := _LIST.fullmatch(cell := cell.strip())):
-        return cell
+        return "" if cell in ("nan", "None") else cell  # from Python's str()
     if not re.search(r"""(^|[,:] ?)\s*u?['"]""", inside := (listed[1] or "").lstrip("{")):
         return inside
     if not isinstance(value := from_literal(cell), str):

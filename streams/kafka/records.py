@@ -21,6 +21,7 @@ FROM_A_FILE = ("placegraph-from-file", b"")
 _FRAME_BYTES = 5
 """A schema registry's serialisers write a zero and the schema's id first, before JSON too."""
 _BINARY = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]")
+_NO_PAYLOAD = re.compile(rb'\{"schema": ?(null|\{.*\}), ?"payload": ?null\}')
 _JSON_LINE = re.compile(rb'^ *\{\s*"', re.MULTILINE)
 _SOURCE = ("timestamp_us", "partition", "offset", "line", "topic_digest", "basis")
 
@@ -141,7 +142,7 @@ def _is_one_value(value: bytes) -> bool:
 def parse_record(
     arrival: Stamp, value: bytes, reader: LineReader, into: Parsed, key: bytes | None = None
 ) -> None:
-    if key and not value:
+    if key and (not value or _NO_PAYLOAD.fullmatch(value)):
         if reader.has_just_deleted(key):
             return
         value = tombstone_as_delete(key)
