@@ -27,6 +27,8 @@ class Row(NamedTuple):
     problem: InvalidEvent | None = None
     layout: str = ""
     """The columns and separator that were chosen, in words. Empty if there was no choice."""
+    photo: Path | None = None
+    """In a folder of photos, the one that it stands for."""
 
     @property
     def where(self) -> str:
@@ -63,6 +65,8 @@ class Seen:
     """How many files or rows each remark is true of, such as "Passed over, as videos"."""
     photos: dict[tuple[str, str], Path] = field(default_factory=dict)
     """By user and id."""
+    listings: dict[Path, dict[str, Path]] = field(default_factory=dict)
+    """A folder's files, by their names in lower case."""
 
 
 class Unreadable(Exception):

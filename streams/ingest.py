@@ -20,6 +20,7 @@ from ..state.photos.order import Outcome
 from ..state.photos.writer import Batch
 from .images.at_hand import jobs_for_uploads
 from .images.stage import ImageStage
+from .known_photos import KnownPhotos
 from .writing import WritingStage, in_batches
 
 OnReject = Callable[[Row, InvalidEvent], None]
@@ -52,6 +53,7 @@ class Ingest:
         self._on_reject = on_reject
         self._as_of = as_of
         self._run = Run(self._store)
+        self._known = KnownPhotos(self._store)
         self._now = 0
 
     async def run(self, batches: AsyncIterable[Sequence[Row]]) -> None:
@@ -75,7 +77,8 @@ class Ingest:
     async def _apply(self, rows: Sequence[Row]) -> None:
         self._now = max(self._now, time.time_ns() // 1000)
         first = self.rows + 1
-        events = [event for row in rows if (event := self._parse(row))]
+        parsed = [(event, row.photo) for row in rows if (event := self._parse(row))]
+        events = await self._waiter.in_thread(self._known.identify, parsed)
         for some in in_batches(events):
             batch = Batch(some, run=self._run)
             self.outcomes += await self._writing.apply(batch)

@@ -13,7 +13,8 @@ from pathlib import Path
 from ..concepts.errors import PlacegraphError
 from ..concepts.events import Image
 from ..concepts.tags import normalize_tag
-from ..files.formats.photos import photos_under
+from ..files.formats.photos import RAW, photos_under
+from ..files.row import Seen
 from ..inference.networks.classifier import ONE_PIXEL_GIF
 from ..streams.images.pipeline import ImagePipeline
 from ..streams.images.queries import BadPhoto, fetch_photo, readable
@@ -62,7 +63,8 @@ async def _describe(pipeline: ImagePipeline, image: bytes) -> bytes:
 
 
 def _list(folder: Path) -> list[tuple[str, Path]]:
-    photos = [path for path in photos_under(folder) if path.parent != folder]
+    pictures = (path for path in photos_under(folder, Seen()) if path.suffix.lower() not in RAW)
+    photos = [path for path in pictures if path.parent != folder]
     labelled = [(path.relative_to(folder).parts[0], path) for path in photos]
     for name, _ in labelled:
         if not normalize_tag(name):

@@ -31,7 +31,7 @@ class End(NamedTuple):
 
 
 def read_user(store: Store, user: str) -> tuple[list[Kept], Marker | None]:
-    key, stored = user_key(user), _photos_of(store, user)
+    key, stored = user_key(user), photos_of(store, user)
     kept = []
     for photo_id, record in sorted(stored.records(), key=lambda pair: pair[0]):
         attachments = attached_to(store, (key, photo_id)) if isinstance(record, Live) else {}
@@ -44,7 +44,7 @@ def erase_user(store: Store, user: str, ends: Iterable[End] = ()) -> tuple[int, 
 
     Returns the erasure's time in microseconds, and the number of photos that were live.
     """
-    now, stored = time.time_ns() // 1000, _photos_of(store, user)
+    now, stored = time.time_ns() // 1000, photos_of(store, user)
     marker = Marker((Stamp(now, FILE_PARTITION, now, 0),))
     lasts = [Stamp(0, end.partition, end.offset - 1, 0, end.topic) for end in ends]
     lasts += [record.stamp for _, record in stored.records() if not marker.covers(record.stamp)]
@@ -58,7 +58,7 @@ def erase_user(store: Store, user: str, ends: Iterable[End] = ()) -> tuple[int, 
 
 def ban_user(store: Store, user: str, is_banned: bool) -> int:
     """Set or lift a ban, whatever any clock says. Returns the number of their photos."""
-    stored = _photos_of(store, user)
+    stored = photos_of(store, user)
     last, _ = (stored.marker or Marker()).ban
     marker = Marker(ban=(max(time.time_ns() // 1000, last + 1), is_banned))
     Writer(store).mark({user_key(user): [marker]})
@@ -69,7 +69,7 @@ def _count(stored: UserPhotos) -> int:
     return sum(isinstance(unhidden(record), Live) for _, record in stored.records())
 
 
-def _photos_of(store: Store, user: str) -> UserPhotos:
+def photos_of(store: Store, user: str) -> UserPhotos:
     key = user_key(user)
     _, (stored,) = store.shard_of(key).stored_photos([key])
     return stored
