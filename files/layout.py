@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..events.mapping.changes import Object
-from ..events.mapping.columns import plain
+from ..events.mapping.columns import REQUIRED, plain
 from ..events.mapping.literals import is_empty
 from ..events.mapping.mapper import Mapper, flatten
 from ..events.mapping.positions import POINT_NAMES, pair_of, point_of
@@ -15,7 +15,6 @@ from ..events.mapping.tag_cells import ANY_MARK, SPACE, WHOLE, guess_separator
 from ..events.parsing import InvalidEvent
 from .row import Reading, Unreadable
 
-REQUIRED = ("id", "user", "lat", "lon", "tags")
 ONE_TAG_NAMES = ("tag", "keyword", "hashtag", "tagname")
 
 _SPECIES = ("species", "scientificname", "commonname", "vernacularname", "speciesguess", "taxon")
@@ -41,7 +40,7 @@ class Layout:
         self.separator = reading.tag_separator or self._separator()
 
     def __str__(self) -> str:
-        how = _IN_WORDS.get(self.separator, f"split at {self.separator!r}")
+        how = _IN_WORDS.get(self.separator or ANY_MARK, f"split at {self.separator!r}")
         columns = ", ".join(f"{field}={name}" for field, name in self.columns.items())
         return f"columns {columns}" + f"; tags {how}" * self._has_text_tags
 
@@ -109,8 +108,9 @@ class Layout:
                         f"Choose one with --column {field}=NAME."
                     )
 
-    def _separator(self) -> str:
-        if plain(self.columns.get("tags", "")).endswith(_SPECIES):
+    def _separator(self) -> str | None:
+        name, ids = plain(self.columns.get("tags", "")), [str(one.get("id")) for one in self.sample]
+        if name.endswith(_SPECIES) or (name in ONE_TAG_NAMES and len(set(ids)) < 0.9 * len(ids)):
             return WHOLE
         cells = [values["tags"] for values in self.sample if not is_empty(values.get("tags"))]
         texts = [cell for cell in cells if isinstance(cell, str)]
@@ -119,6 +119,6 @@ class Layout:
         try:
             return guess_separator(texts)
         except InvalidEvent as doubt:
-            if plain(self.columns["tags"]) in ONE_TAG_NAMES:
+            if name in ONE_TAG_NAMES:
                 return WHOLE
             raise Unreadable(f"has tags that are in doubt: {doubt}.") from None

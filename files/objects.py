@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -15,11 +14,9 @@ from ..events.mapping.literals import NOTHING, most_values
 from ..events.parsing import InvalidEvent
 from ..events.schema import FIELDS
 from .layout import Layout
-from .repeats import Mapped, are_tags_of_one_photo, with_repeats
-from .row import BYTES_A_VALUE, Reading, Row, take_sample
-
-Item = tuple[int | str, Any, bytes | None]
-"""Its place, the object or why it was not read, and any JSON that it was decoded from."""
+from .repeats import are_tags_of_one_photo, with_repeats
+from .row import BYTES_A_VALUE, Item, Reading, Row, take_sample
+from .vetting import vetted
 
 _CONTRACT = set(FIELDS)
 
@@ -42,12 +39,16 @@ def read_objects(
     may_be_events = len(rows) < 10 and any({"user", "id"} <= row.keys() for row in rows)
     if rows and (header or reading.columns or not (may_be_events or any(map(_is_event, objects)))):
         layout.require_columns()
-    mapped: Iterator[Mapped] = (_mapped(item, layout, reading) for item in chain(sample, items))
+    mapped: Iterator[Item] = (_mapped(item, layout, reading) for item in chain(sample, items))
     if not (reading.are_queries or reading.repeats == "replace"):
         joins = reading.repeats == "join" or (not are_events and are_tags_of_one_photo(layout))
         mapped = with_repeats(
             mapped, joins, layout.separator, Counter() if notes is None else notes
         )
+    return vetted(_rows(path, mapped, layout), sample_size, reading)
+
+
+def _rows(path: Path, mapped: Iterator[Item], layout: Layout) -> Iterator[Row]:
     words = str(layout)
     for place, found, line in mapped:
         try:
@@ -61,7 +62,8 @@ def read_objects(
             yield Row(path, place, line or b"", problem)
 
 
-def _mapped(item: Item, layout: Layout, reading: Reading) -> Mapped:
+def _mapped(item: Item, layout: Layout, reading: Reading) -> Item:
+    """The object becomes its values by field, or a list of finished events."""
     place, row, line = item
     if isinstance(row, InvalidEvent):
         return item

@@ -5,18 +5,16 @@ import os
 import re
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
-import msgspec
-
 from ..concepts.errors import PlacegraphError
-from ..events.mapping.literals import is_safe_to_decode
-from ..events.parsing import InvalidEvent, check_event
 from .formats.json_files import read_json
 from .formats.parquet import read_parquet
 from .formats.photos import SUFFIXES, read_photos
+from .formats.tables import read_table
+from .objects import read_objects
 from .read_ahead import ReadAhead
 from .row import (
     SAMPLE_ROWS,
@@ -26,12 +24,9 @@ from .row import (
     Seen,
     Unreadable,
     name_of,
-    take_sample,
 )
 from .source import READ_ERRORS, as_text, decompressed, lines_of, open_raw
-from .tables import read_table
 
-_ROWS_TO_CONDEMN = 10
 _MOST_BLANKS = 1 << 20
 _MARKUP = re.compile(r"\s*<[?!a-zA-Z]")
 _JSON = re.compile(r'\A\s*(\{|\[\s*[{\]])|^\{\s*".*\}$', re.MULTILINE)
@@ -105,28 +100,26 @@ def _is_pipe(path: Path) -> bool:
 def _read_file(
     path: Path, raw: io.BufferedReader, reading: Reading, notes: Counter[str]
 ) -> Iterator[Row]:
-    data = decompressed(raw)
+    data, sample_size = decompressed(raw), SAMPLE_ROWS
     if data.peek(4).startswith(b"PAR1"):
-        rows = read_parquet(path, data, reading, os.fstat(raw.fileno()).st_size, notes)
-        return _vetted(rows, SAMPLE_ROWS, reading)
+        items = read_parquet(data, os.fstat(raw.fileno()).st_size)
+        return read_objects(path, items, reading, sample_size, notes)
     text = as_text(data, reading.encoding)
     if not (first := _through_first_line(text)):
         return iter(())
     if not first.lstrip().startswith("{"):  # a title or a comment may stand before JSON Lines
         first += "".join(text.readline(1 << 16) for _ in range(5))
     if _MARKUP.match(first):
-        kind = next(filter(None, re.findall(r"<(kml|gpx|html)\b|$", first.lower())), "xml").upper()
+        kind = [*re.findall(r"<(KML|GPX|HTML)\b", first.upper()), "XML"][0]
         raise Unreadable(f"is {kind}, which is not read. Export it as JSON or CSV.")
     if _JSON.search(first):
-        # A pipe of events may be live, so its rows are not kept waiting for a sample.
-        is_live = _is_pipe(path) and first.endswith("}\n") and '"user"' in first
-        sample_size = 1 if is_live else SAMPLE_ROWS
-        return _vetted(
-            read_json(path, first, text, reading, sample_size, notes), sample_size, reading
-        )
+        if _is_pipe(path) and first.endswith("}\n") and '"user"' in first:
+            sample_size = 1  # a pipe of events may be live, so its rows are not kept waiting
+        return read_objects(path, read_json(first, text, reading), reading, sample_size, notes)
     rest = lines_of(text)
     lines = chain(io.StringIO(first if first.endswith("\n") else first + next(rest, "")), rest)
-    return _vetted(read_table(path, lines, reading, notes), SAMPLE_ROWS, reading)
+    header, items = read_table(lines, reading)
+    return read_objects(path, items, reading, sample_size, notes, header)
 
 
 def _through_first_line(text: io.TextIOWrapper) -> str:
@@ -139,33 +132,3 @@ def _through_first_line(text: io.TextIOWrapper) -> str:
         if first.tell() > _MOST_BLANKS:
             raise Unreadable(f"begins with more than {_MOST_BLANKS:,} blank characters.")
     return ""
-
-
-def _vetted(rows: Iterator[Row], sample_size: int, reading: Reading) -> Iterator[Row]:
-    """Refuse a file whose first rows show that it is being misread."""
-    sample = take_sample(rows, lambda row: len(row.line), sample_size)
-    problems = []
-    for row in sample:
-        try:
-            check_event(row.event())
-        except InvalidEvent as error:
-            problems.append(f"{row.file.name}:{row.place}: {error}")
-    _refuse_if_swapped(sample)
-    if len(problems) == len(sample) >= _ROWS_TO_CONDEMN and not reading.are_queries:
-        raise Unreadable(f"has no valid row among its first {len(sample):,}. {problems[0]}.")
-    yield from chain(sample, rows)
-
-
-def _refuse_if_swapped(sample: Sequence[Row]) -> None:
-    """Rows within 90 degrees of Greenwich would otherwise go in, at the wrong place."""
-    beyond_90: Counter[str] = Counter()
-    for line in filter(is_safe_to_decode, (row.line for row in sample)):
-        with suppress(ValueError, TypeError, KeyError, RecursionError, OverflowError):
-            event = msgspec.json.decode(line)
-            beyond_90.update(axis for axis in ("lat", "lon") if 90 < abs(float(event[axis])) <= 180)
-    if beyond_90["lat"] >= max(3, len(sample) / 20) and not beyond_90["lon"]:  # not just typos
-        raise Unreadable(
-            f"seems to have latitude and longitude swapped: {beyond_90['lat']:,} of its first "
-            f"{len(sample):,} rows have a latitude beyond 90, and none a longitude. "
-            "Name the right columns with --column lat=NAME --column lon=NAME."
-        )

@@ -9,10 +9,7 @@ from ..events.mapping.columns import plain
 from ..events.mapping.tag_cells import tags_of
 from ..events.parsing import InvalidEvent
 from .layout import ONE_TAG_NAMES, Layout
-from .row import Unreadable
-
-Mapped = tuple[int | str, Any, bytes | None]
-"""Its place; its values by field, why it has none, or its events; and its line."""
+from .row import Item, Unreadable
 
 _PHOTOS_REMEMBERED = 1_000_000
 _APART = InvalidEvent("field", "its photo has other rows further up: sort the file by id")
@@ -34,8 +31,8 @@ def are_tags_of_one_photo(layout: Layout) -> bool:
 
 
 def with_repeats(
-    rows: Iterable[Mapped], joins: bool, separator: str, notes: Counter[str]
-) -> Iterator[Mapped]:
+    rows: Iterable[Item], joins: bool, separator: str | None, notes: Counter[str]
+) -> Iterator[Item]:
     """Join the tags of neighbouring rows, or count the rows that replace another."""
     seen: set[int] = set()
     for place, values, line in _joined(rows, separator) if joins else rows:
@@ -49,7 +46,7 @@ def with_repeats(
         yield place, values, line
 
 
-def _joined(rows: Iterable[Mapped], separator: str) -> Iterator[Mapped]:
+def _joined(rows: Iterable[Item], separator: str | None) -> Iterator[Item]:
     for _, some in groupby(rows, lambda row: _key(row[1]) if type(row[1]) is dict else object()):
         (place, values, line), *others = some
         try:

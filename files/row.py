@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from ..events.parsing import InvalidEvent
 
@@ -16,6 +16,10 @@ _SAMPLE_BYTES = 32 << 20  # rows may hold images
 BYTES_A_VALUE = 64
 
 T = TypeVar("T")
+
+
+Item = tuple[int | str, Any, bytes | None]
+"""What a format gives: a place, an object or why none was read, and any JSON that it came from."""
 
 
 class Row(NamedTuple):

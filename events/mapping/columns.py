@@ -41,6 +41,7 @@ _USUAL = {
     "urlz urlm urlc urll urlo urln urls sourcefile filepath path filename",
 }
 NAMES = {field: names.split() for field, names in _USUAL.items()}
+REQUIRED = ("id", "user", "lat", "lon", "tags")
 MAX_NAME_LENGTH = 256
 
 _NUMBERED_TAG = re.compile(r"(hash|user)?(tag|keyword)s?\d+(text|name|tag)?")

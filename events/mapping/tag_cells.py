@@ -27,8 +27,8 @@ _PHRASE = re.compile(r"[^\W\da-z][^\sA-Z]*( [^\s#\uff03\"]+){1,3}")
 _NAMES_OF_A_TAG = ("raw", "_content", "name", "title", "tag", "text")
 
 
-def guess_separator(cells: Iterable[str]) -> str:
-    """Raises InvalidEvent if they could be read in two ways."""
+def guess_separator(cells: Iterable[str]) -> str | None:
+    """None if no cell has more than a word. Raises InvalidEvent if they are in doubt."""
     texts = [text for cell in cells if isinstance(text := _unlisted(cell[:1000]), str) and text]
     marks = Counter(mark for text in texts for mark in _MARKS if mark in text)
     unmarked = [text for text in texts if not any(mark in text for mark in marks)]
@@ -42,7 +42,7 @@ def guess_separator(cells: Iterable[str]) -> str:
     phrases = [text for text in spaced if _PHRASE.fullmatch(text) and text[0].isupper()]
     if 2 * len(phrases) > len(spaced):
         raise _ambiguous(phrases[0], SPACE)
-    return SPACE if spaced else ANY_MARK
+    return SPACE if spaced else None
 
 
 def tags_of(value: Any, separator: str | None) -> Any:

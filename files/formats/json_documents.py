@@ -12,8 +12,7 @@ import ijson
 
 from ...events.mapping.literals import MAX_VALUES
 from ...events.parsing import MAX_EVENT_BYTES, InvalidEvent, check_limit
-from ..objects import Item
-from ..row import Unreadable
+from ..row import Item, Unreadable
 
 Token = tuple[str, Any]
 

@@ -3,11 +3,9 @@
 import io
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import ijson
@@ -17,8 +15,7 @@ from ...events.mapping.columns import find_columns
 from ...events.mapping.literals import is_safe_to_decode
 from ...events.mapping.mapper import Mapper
 from ...events.parsing import InvalidEvent
-from ..objects import Item, read_objects
-from ..row import Reading, Row, Unreadable
+from ..row import Item, Reading, Unreadable
 from ..source import as_bytes, lines_of
 from .json_documents import read_document, walk
 
@@ -28,21 +25,13 @@ _FLICKR_ERROR = re.compile(r'"stat"\s*:\s*"fail".*?"message"\s*:\s*"(.*?)"', re.
 _HEAD_CHARACTERS = 1 << 16
 
 
-def read_json(
-    path: Path,
-    first: str,
-    text: io.TextIOWrapper,
-    reading: Reading,
-    sample_size: int,
-    notes: Counter[str],
-) -> Iterator[Row]:
+def read_json(first: str, text: io.TextIOWrapper, reading: Reading) -> Iterator[Item]:
     """`first` is what has been read of `text`: up to the end of a line, or some way into one."""
-    items = _lines(first, text)
-    if not _is_a_row(first, reading):
-        head = first + text.read(_HEAD_CHARACTERS)
-        prefix = _find_items(head, reading)
-        items = _lines(head, text) if prefix is None else read_document(head, text, prefix)
-    return read_objects(path, items, reading, sample_size, notes)
+    if _is_a_row(first, reading):
+        return _lines(first, text)
+    head = first + text.read(_HEAD_CHARACTERS)
+    prefix = _find_items(head, reading)
+    return _lines(head, text) if prefix is None else read_document(head, text, prefix)
 
 
 def _is_a_row(line: str, reading: Reading) -> bool:

@@ -4,13 +4,10 @@ pyarrow unpacks a page whole, and copies a dictionary's value for each use of it
 is weighed before it is read.
 """
 
-from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO, Any
 
-from ..objects import read_objects
-from ..row import BYTES_A_VALUE, SAMPLE_ROWS, Reading, Row, Unreadable
+from ..row import BYTES_A_VALUE, Item, Unreadable
 from ..source import refuse_if_swollen
 
 _ROWS_AT_ONCE = 64  # a row may hold an image
@@ -18,9 +15,7 @@ _SMALL_GROUP_BYTES = 8 << 20
 """The dictionaries of a larger row group are not weighed, since that would read it twice."""
 
 
-def read_parquet(
-    path: Path, data: IO[bytes], reading: Reading, size: int, notes: Counter[str]
-) -> Iterator[Row]:
+def read_parquet(data: IO[bytes], size: int) -> Iterator[Item]:
     """`size` is the file's own, which may be compressed once more."""
     try:
         import pyarrow
@@ -29,8 +24,7 @@ def read_parquet(
             "is Parquet, which needs pyarrow: pip install '.[parquet]' in a checkout."
         ) from None
     try:
-        items = ((f"row {number}", row, None) for number, row in enumerate(_rows(data, size), 1))
-        yield from read_objects(path, items, reading, SAMPLE_ROWS, notes)
+        yield from ((f"row {number}", row, None) for number, row in enumerate(_rows(data, size), 1))
     except pyarrow.ArrowException as error:
         raise Unreadable(f"cannot be read as Parquet: {error}") from None
 

@@ -1,15 +1,12 @@
 """YFCC100M's files, which have no header. The 25-column layout adds a row number and a hash."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
+from ...events.mapping.tag_cells import tags_of
 from ...events.parsing import InvalidEvent
-from ..objects import Item, read_objects
-from ..row import SAMPLE_ROWS, Reading, Row
+from ..row import Item
 from .delimited import DELIMITERS, cells_of, read_records
 
 _FIELDS = ("id", "user", "taken", "uploaded", "tags", "lon", "lat", "image")
@@ -37,14 +34,7 @@ def _fits(cells: list[str], width: int) -> bool:
     return len(cells) >= width and cells[width - 1].strip() in ("0", "1") and not any(cells[width:])
 
 
-def read_yfcc(
-    path: Path, lines: Iterable[str], layout: Layout, reading: Reading, notes: Counter[str]
-) -> Iterator[Row]:
-    reading = replace(reading, tag_separator=",", repeats="replace")
-    return read_objects(path, _items(lines, layout), reading, SAMPLE_ROWS, notes)
-
-
-def _items(lines: Iterable[str], layout: Layout) -> Iterator[Item]:
+def read_yfcc(lines: Iterable[str], layout: Layout) -> Iterator[Item]:
     width = layout.width
     for number, cells in read_records(enumerate(lines, 1), layout.delimiter, width):
         if isinstance(cells, InvalidEvent) or not _fits(cells, width):
@@ -54,4 +44,4 @@ def _items(lines: Iterable[str], layout: Layout) -> Iterator[Item]:
         is_nowhere = all(re.fullmatch(r"-1([.,]0*)?", row[axis]) for axis in ("lat", "lon"))
         if is_nowhere or cells[width - 1].strip() == "1":  # a video is skipped too
             row |= {"lat": "", "lon": ""}
-        yield number, row, None
+        yield number, row | {"tags": tags_of(row["tags"], ",")}, None

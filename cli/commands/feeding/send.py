@@ -33,12 +33,13 @@ def _or_as_worker(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(as_worker: bool, **arguments: Any) -> None:
         if not as_worker:
-            return command(**arguments)
+            command(**arguments)
+            return
         if not arguments["check"]:
             raise click.UsageError("--as-worker goes with --check.")
         columns = Settings(column=arguments["column"]).columns
         reader = LineReader(1, columns, arguments["tag_separator"])
-        return _print_check(check_records(arguments["paths"], reader), arguments["as_json"])
+        _print_check(check_records(arguments["paths"], reader), arguments["as_json"])
 
     text = "With --check, read each line as a worker would if it were produced as it is."
     return click.option("--as-worker", is_flag=True, help=text)(run)

@@ -1,45 +1,42 @@
 """CSV and TSV with a header."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
 
-from ..events.mapping.columns import find_columns
-from ..events.parsing import InvalidEvent
-from .formats.delimited import DELIMITERS, cells_of, read_records
-from .formats.yfcc import find_layout, read_yfcc
-from .layout import REQUIRED
-from .objects import Item, read_objects
-from .row import SAMPLE_ROWS, Reading, Row, Unreadable, take_sample
+from ...events.mapping.columns import REQUIRED, find_columns
+from ...events.parsing import InvalidEvent
+from ..row import Item, Reading, Unreadable, take_sample
+from .delimited import DELIMITERS, Record, cells_of, read_records
+from .yfcc import find_layout, read_yfcc
 
 _LINES_BEFORE_A_HEADER = 50
 
 
-def read_table(
-    path: Path, lines: Iterator[str], reading: Reading, notes: Counter[str]
-) -> Iterator[Row]:
+def read_table(lines: Iterator[str], reading: Reading) -> tuple[list[str], Iterator[Item]]:
+    """Its header, and its rows."""
     head = take_sample(lines, len, _LINES_BEFORE_A_HEADER)
     if layout := find_layout(head):
-        return read_yfcc(path, chain(head, lines), layout, reading, notes)
+        return [], read_yfcc(chain(head, lines), layout)
     start, delimiter, header = _find_header(head, reading)
     columns = find_columns(names := [name.strip() for name in header], reading.columns)
     if twice := [name for name in columns.values() if names.count(name) > 1]:
         raise Unreadable(f"has two columns named {twice[0]!r}. Rename one of them.")
-    first = [cells for line in head[start + 1 :] if (cells := cells_of(line, delimiter))]
-    if (
-        first
-        and all(
-            len(cells) == len(names) + 1 and (cells[0] == str(n) or head[start + n].startswith('"'))
-            for n, cells in enumerate(first, 1)
-        )
-        and any(cells[-1].strip() for cells in first)
-    ):
-        names.insert(0, "")  # R gives the rows' own names no heading
+    if _has_row_names(head[start + 1 :], delimiter, len(names)):
+        names.insert(0, "")
     numbered = enumerate(chain(head[start + 1 :], lines), start + 2)
     records = (one for one in read_records(numbered, delimiter, len(names)) if one[1] != header)
-    return read_objects(path, _items(records, names, columns), reading, SAMPLE_ROWS, notes, names)
+    return names, _items(records, names, columns)
+
+
+def _has_row_names(lines: list[str], delimiter: str, width: int) -> bool:
+    """R writes each row's number or quoted name first, with no heading."""
+    rows = [cells for line in lines if (cells := cells_of(line, delimiter))]
+    are_named = all(
+        line.startswith(('"', f"{n}{delimiter}")) for n, line in enumerate(lines[:3], 1)
+    )
+    are_longer = 2 * sum(len(cells) == width + 1 for cells in rows) > len(rows)
+    return are_named and are_longer and any(cells[-1].strip() for cells in rows)
 
 
 def _find_header(head: list[str], reading: Reading) -> tuple[int, str, list[str]]:
@@ -61,11 +58,7 @@ def _find_header(head: list[str], reading: Reading) -> tuple[int, str, list[str]
     return found
 
 
-def _items(
-    records: Iterator[tuple[int, list[str] | InvalidEvent]],
-    names: list[str],
-    columns: dict[str, str],
-) -> Iterator[Item]:
+def _items(records: Iterator[Record], names: list[str], columns: dict[str, str]) -> Iterator[Item]:
     needed = [names.index(columns[field]) for field in REQUIRED if columns.get(field) in names]
     # Under empty headings after the tags, there would be more tags that were not quoted.
     width = max(index + 1 for index, name in enumerate(names) if name)
