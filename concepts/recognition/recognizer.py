@@ -13,7 +13,8 @@ from ..globe import Position, distance_between
 from ..graph import Concept, Place
 from ..method import Thresholds
 from ..time.days import month_of
-from .features import CANDIDATES, Clues, candidates, features, probabilities, read_clues
+from .features import CANDIDATES, Clues, Mode, candidates, features, probabilities, read_clues
+from .grid import WIDTHS_KM
 from .here import Sights
 from .model import Array, Model, columns_of
 from .paper import PaperScorer
@@ -25,6 +26,9 @@ Scorer = Literal["density", "paper"]
 LEAST_PROBABILITY = 0.005
 
 _FOR_THE_SPECIFIC, _PROVEN_LOG_USERS = 0.3, math.log(12)
+_BARE_REACH_KM, _REACH_KM = (1000, 100), (2000, math.inf)
+"""For a name and a thing: the width of a square around the position that must hold its users."""
+_THINGS_PLACE_M = 100_000
 
 
 class Question(NamedTuple):
@@ -72,7 +76,7 @@ class Recognizer:
         self._columns = columns_of(model, concepts)
         known = [concepts.get(tag) for tag in model.tags]
         self._is_listed = np.array([bool(one and one.is_listed) for one in known], bool)
-        self._sights = Sights(known)
+        self._sights = Sights(model.tags, known)
 
     @cached_property
     def _paper(self) -> PaperScorer:
@@ -112,6 +116,7 @@ class Recognizer:
         columns = columns[self._is_listed[columns]]
         chances = probabilities(model.weights[clues.mode], features(model, clues, columns))
         is_likely = chances >= LEAST_PROBABILITY
+        is_likely &= _is_in_reach(model, clues, columns)
         columns, chances = columns[is_likely], chances[is_likely].clip(max=0.999)
         scores = _scores(chances, model.traits[1, columns])
         order = np.argsort(-scores, kind="stable")[:limit]
@@ -147,6 +152,8 @@ class Recognizer:
         if position and place:
             metres = [distance_between(position, (one.lat, one.lon)) for one in concept.places]
             place, distance = concept.places[metres.index(min(metres))], round(min(metres), 1)
+            if concept.role == "thing" and distance > _THINGS_PLACE_M:  # that is not why it is here
+                place = distance = None
         shared = {
             one: len(seen.intersection(self._concepts[one].categories))
             for one in concept.representatives
@@ -183,6 +190,20 @@ class Recognizer:
 
 _Found = tuple[str, float | None, float, float | None, float | None]
 """A tag, its probability, score, and visual and location terms."""
+
+
+def _is_in_reach(model: Model, clues: Clues, columns: Array) -> Array:
+    """The probabilities take it that a photo was taken there, so at sea they name the nearest land.
+
+    A bare position gives no reason to think so. With a photo or tags, a thing may be seen anywhere.
+    """
+    if not clues.finest:
+        return np.ones(len(columns), bool)
+    entry, (level, *_) = clues.finest
+    km = WIDTHS_KM[level[entry[columns]].astype(int)]
+    of_a_name, of_a_thing = _BARE_REACH_KM if clues.mode == Mode.POSITION else _REACH_KM
+    in_reach: Array = km <= np.where(model.traits[0, columns], of_a_name, of_a_thing)
+    return in_reach
 
 
 def _scores(chances: Array, log_users: Array) -> Array:
