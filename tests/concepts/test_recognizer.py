@@ -61,6 +61,14 @@ def test_far_from_everything_it_does_not_know(park):
     assert park.recognize(Question()).concepts == []
 
 
+def test_a_bare_position_gets_only_what_is_used_around_it(park):
+    assert "waterfall" in chances(park, FALLS)
+    assert "waterfall" not in chances(park, (48, 7))
+    assert chances(park, (60, 7)) == {}
+    found = park.recognize(Question((48, 7), tuple(WATER))).concepts
+    assert [one.place for one in found if one.tag == "waterfall"] == [None]
+
+
 def test_aliases_pool_their_users_and_noise_is_no_answer(park):
     found = chances(park, TOWER)
     assert found["vorlandnationalpark"] == pytest.approx(1 - 0.5 * 0.6, abs=0.1)

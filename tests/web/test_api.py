@@ -1,4 +1,5 @@
 import json
+import re
 import select
 import socket
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ from placegraph.cli.sample import Sample
 from placegraph.inference.images.policy import MAX_IMAGE_BYTES
 from support.pictures import photo, with_position
 from support.towns import on
+from support.waiting import until
 
 
 def client(url, **options):
@@ -29,6 +31,7 @@ def test_concepts_search_and_near(serve):
     assert tags(api.get("search?q=BRIDGE")) == ["bridge", "towerbridge"]
     assert tags(api.get("search?q=*")) == []
     assert tags(api.get("search?q=skogafos, Iceland&lat=64&lon=-20")) == ["skógafoss"]
+    assert tags(api.get("search?q=Tówer Brigde"))[0] == "towerbridge"
     assert tags(api.get("near?lat=51.5&lon=-0.1&km=30")) == ["towerbridge", "acecafe"]
     concept = api.get("concepts/Battery Spencer").json()
     assert (concept["label"], concept["representatives"]) == ("Battery Spencer", ["bridge"])
@@ -79,9 +82,14 @@ def test_recognition_from_each_kind_of_input(serve, triton_server):
     assert elsewhere.json()["here"] == ["aoshima"]
     assert tags(api.get("recognize?tag=Peggys Cove"))[:2] == ["peggyscove", "lighthouse"]
 
-    assert "cannot be read" in api.post("recognize", content=b"<html>").json()["detail"]
+    for damaged in (b"<html>", coffee[:20_000]):
+        assert api.post("recognize", content=damaged).json() == {
+            "code": "not_a_photo",
+            "detail": "The file cannot be read: it is no photo, or it is damaged.",
+        }
     assert api.post("recognize", files={"photo": coffee}).status_code == 415
-    assert api.post("recognize", content=(bytes(1 << 20) for _ in range(65))).status_code == 413
+    huge = api.post("recognize", content=(bytes(1 << 20) for _ in range(65)))
+    assert (huge.status_code, huge.json()["code"]) == (413, "too_large")
 
 
 def test_stalled_uploads_block_nobody_and_give_up_their_memory(serve, triton_server):
@@ -141,5 +149,19 @@ def test_with_a_token_every_route_needs_it(serve):
     for path, methods in routes.items():
         for method in methods:
             assert wrong.request(method, url + path[1:]).status_code == 401
-    assert client(url).get("status").status_code == 401
+    assert client(url).get("status").json()["code"] == "token"
     assert client(url, headers={"Authorization": "Bearer sesame"}).get("status").status_code == 200
+
+
+def test_search_and_far_away_answers_on_real_photos(shared, cli):
+    cli.run("ingest", shared / "world" / "classified.jsonl")
+    server = cli.start("serve", "--port", 0)
+    api = client(until(lambda: re.search(r"http://\S+", server.log.read_text()))[0])
+    for text, tag in {"New Yrok": "newyork", "México": "mexico", "Paris, France": "paris"}.items():
+        assert tags(api.get("search", params={"q": text}))[0] == tag
+    for at_sea in ("lat=-40&lon=-30", "lat=-45&lon=-50"):
+        assert tags(api.get(f"recognize?{at_sea}")) == []
+    assert api.get("recognize?lat=48.858&lon=2.294").json()["here"][:2] == ["paris", "france"]
+    london = api.get("recognize?lat=51.507&lon=-0.128&category=497&limit=50").json()["concepts"]
+    assert london[0]["tag"] == "london"
+    assert [one["distance_m"] for one in london if one["tag"] == "buildings"] == [None]
