@@ -14,6 +14,7 @@ from typing import Any, Literal
 import click
 import msgspec
 
+from ..concepts.errors import PlacegraphError
 from ..concepts.method import Method
 from ..events.mapping.columns import NAMES
 from ..inference.images.policy import FetchPolicy
@@ -285,9 +286,12 @@ def variable(name: str) -> str:
     return f"PLACEGRAPH_{name.upper()}"
 
 
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def option(name: str, **attributes: Any) -> Callable[[Any], Any]:
-    flag = "--" + name.replace("_", "-")
-    return click.option(flag, default=None, envvar=variable(name), **attributes)
+    return click.option(_flag(name), default=None, envvar=variable(name), **attributes)
 
 
 def options_of(groups: tuple[Group, ...]) -> dict[str, Callable[[Any], Any]]:
@@ -314,14 +318,7 @@ def with_settings(
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
             values = {name: arguments.pop(name) for name in options}
-            given = {name: value for name, value in values.items() if value not in (None, ())}
-            method = {name: given.pop(name) for name in Method.__struct_fields__ if name in given}
-            # Whoever names a Redis is not talking about the one that `up` runs.
-            follows = follow_up and "redis_url" not in given
-            recorded = Settings(**given).folder.recorded().get("settings", {}) if follows else {}
-            command(
-                Settings(**recorded | given, method=method, from_up=bool(recorded)), **arguments
-            )
+            command(_settings_of(values, follow_up), **arguments)
 
         decorated: Callable[..., None] = run
         for add_flag in reversed(options.values()):
@@ -329,6 +326,27 @@ def with_settings(
         return decorated
 
     return decorate
+
+
+def found_settings(*groups: Group, follow_up: bool = True, **given: Any) -> Settings:
+    """What a command would have, with these values for its flags."""
+    command = click.Command(None)
+    for add_flag in options_of((Group.STORE, *groups)).values():
+        add_flag(command)
+    flags = [f"{_flag(name)}={value}" for name, value in given.items() if value is not None]
+    try:
+        return _settings_of(command.make_context(None, flags).params, follow_up)
+    except click.UsageError as error:
+        raise PlacegraphError(error.format_message()) from None
+
+
+def _settings_of(values: dict[str, Any], follow_up: bool) -> Settings:
+    given = {name: value for name, value in values.items() if value not in (None, ())}
+    method = {name: given.pop(name) for name in Method.__struct_fields__ if name in given}
+    # Whoever names a Redis is not talking about the one that `up` runs.
+    follows = follow_up and "redis_url" not in given
+    recorded = Settings(**given).folder.recorded().get("settings", {}) if follows else {}
+    return Settings(**recorded | given, method=method, from_up=bool(recorded))
 
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

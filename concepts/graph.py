@@ -1,6 +1,7 @@
 """The graph's values, and the verdict that turns a tag's counts into a concept."""
 
 import heapq
+import math
 from collections.abc import Mapping
 from typing import Literal
 
@@ -37,6 +38,12 @@ class Place(Struct, frozen=True, gc=False):
     lon: float
     covariance_m2: tuple[tuple[float, float], tuple[float, float]]
     users: int
+
+    @property
+    def spread_m(self) -> float:
+        """One standard deviation, were it round."""
+        (east, _), (_, north) = self.covariance_m2
+        return math.sqrt((east + north) / 2)
 
 
 class Related(Struct, frozen=True, gc=False):

@@ -57,11 +57,12 @@ class Files:
         total = sum(self._sizes.get(path, 0) for path in self._paths)
         return self._position / total if total else None
 
+    def __iter__(self) -> Iterator[Row]:
+        return chain.from_iterable(map(self._rows, self._paths))
+
     async def batches(self, rows: int) -> AsyncIterator[list[Row]]:
         """Rows in order, read ahead by a thread. A pipe that falls silent holds none back."""
-        buffer = ReadAhead(
-            chain.from_iterable(map(self._rows, self._paths)), rows, lambda row: len(row.line)
-        )
+        buffer = ReadAhead(self, rows, lambda row: len(row.line))
         while batch := await buffer.take():
             yield batch
 

@@ -11,6 +11,8 @@ from ..events.parsing import InvalidEvent
 from .layout import ONE_TAG_NAMES, Layout
 from .row import Item, Unreadable
 
+REPLACING = "Rows that replace an earlier one with the same user and id"
+
 _PHOTOS_REMEMBERED = 1_000_000
 _APART = InvalidEvent("field", "its photo has other rows further up: sort the file by id")
 
@@ -40,7 +42,7 @@ def with_repeats(
             if (key := hash(_key(values))) in seen and joins:
                 values = _APART
             elif key in seen:
-                notes["Rows that replace an earlier one with the same user and id"] += 1
+                notes[REPLACING] += 1
             elif len(seen) < _PHOTOS_REMEMBERED:
                 seen.add(key)
         yield place, values, line

@@ -1,18 +1,13 @@
 """The backfill: rows of files through the same stages as the stream, without Kafka."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import AsyncIterable, Callable, Sequence
-from pathlib import Path
-
-from msgspec.structs import replace
 
 from ..concepts.errors import first_error_alone
-from ..concepts.events import FILE_PARTITION, INLINE, Basis, Event, Image, Stamp, Upload
-from ..events.parsing import InvalidEvent, lacks, parse_event
+from ..concepts.events import INLINE, Upload
+from ..files.backfill import UNAPPLIED, Backfill, OnReject
 from ..files.row import Row
-from ..inference.images.fetch import is_url
 from ..monitor.outages import OutageWaiter
 from ..state.photos.ingested import Run
 from ..state.photos.lanes import Lane, source_name
@@ -23,15 +18,9 @@ from .images.stage import ImageStage
 from .known_photos import KnownPhotos
 from .writing import WritingStage, in_batches
 
-OnReject = Callable[[Row, InvalidEvent], None]
-
-_UNAPPLIED = InvalidEvent(
-    "time", "this removal has no `updated`, so it leaves what the stream or a dated row put there"
-)
-
 
 class Ingest:
-    """One run. The time of reading, which never goes back, is the latest that a row can be."""
+    """One run."""
 
     def __init__(
         self,
@@ -43,18 +32,14 @@ class Ingest:
     ) -> None:
         """`on_reject` also hears of each removal that cannot apply for want of a date."""
         self.outcomes: Counter[Outcome] = Counter()
-        self.rows = 0
-        self.rejected = 0
         self.on_batch: Callable[[], None] = lambda: None
         self._store, self._images, self._waiter = images.store, images, waiter
         self._writing = WritingStage(self._store, waiter, keeps_text)
-        self.lacking: Counter[str] = Counter()
         self._has_read_all = False
         self._on_reject = on_reject
-        self._as_of = as_of
         self._run = Run(self._store)
         self._known = KnownPhotos(self._store)
-        self._now = 0
+        self.backfill = Backfill(self._store.method.top_categories, on_reject, as_of, self._run.id)
 
     async def run(self, batches: AsyncIterable[Sequence[Row]]) -> None:
         """Return once every row is stored, and every image has had its first attempt."""
@@ -75,38 +60,14 @@ class Ingest:
         )
 
     async def _apply(self, rows: Sequence[Row]) -> None:
-        self._now = max(self._now, time.time_ns() // 1000)
-        first = self.rows + 1
-        parsed = [(event, row.photo) for row in rows if (event := self._parse(row))]
+        first = self.backfill.rows + 1
+        parsed = [(event, row.photo) for row, event in self.backfill.parse(rows)]
         events = await self._waiter.in_thread(self._known.identify, parsed)
         for some in in_batches(events):
             batch = Batch(some, run=self._run)
             self.outcomes += await self._writing.apply(batch)
             for stamp in sorted(batch.unapplied):
-                self._on_reject(rows[stamp.line - first], _UNAPPLIED)
+                self._on_reject(rows[stamp.line - first], UNAPPLIED)
             if inline := [e for e in some if isinstance(e, Upload) and e.image and e.image.base64]:
                 jobs = await self._waiter.in_thread(jobs_for_uploads, self._images, inline)
                 await self._images.work_on(jobs)
-
-    def _parse(self, row: Row) -> Event | None:
-        self.rows += 1
-        arrival = Stamp(self._now, FILE_PARTITION, self._run.id, self.rows, basis=Basis.UNDATED)
-        top = self._store.method.top_categories
-        try:
-            event = parse_event(row.event(), arrival, top, self._as_of)
-        except InvalidEvent as error:
-            self.rejected += 1
-            self._on_reject(row, error)
-            return None
-        for what in lacks(event):
-            self.lacking[what] += 1
-        if isinstance(event, Upload) and event.image:
-            return replace(event, image=beside(row.file, event.image))
-        return event
-
-
-def beside(file: Path, image: Image | None) -> Image | None:
-    """A relative path starts at the file's folder."""
-    if image is None or image.base64 is not None or is_url(image.reference):
-        return image
-    return Image(str(file.absolute().parent / image.reference))

@@ -61,15 +61,21 @@ def as_graphml(snapshot: Snapshot) -> Iterator[bytes]:
         yield _xml("key", {"id": name, "for": owner, "attr.name": name, "attr.type": kind}, {}, 1)
     yield b'  <graph edgedefault="directed">\n'
     for tag, concept in snapshot.concepts.items():
-        values = {name: getattr(concept, name) for name in _MEASURES}
-        for place in concept.places[:1]:
-            values |= {"lat": place.lat, "lon": place.lon}
-        texts = {name: str(value).lower() for name, value in values.items()}
-        yield _xml("node", {"id": tag}, texts | _meanings(concept))
+        values = node_values(concept).items()
+        texts = {name: v if isinstance(v, str) else str(v).lower() for name, v in values}
+        yield _xml("node", {"id": tag}, texts)
     for tag, concept in snapshot.concepts.items():
         for other, similarity in zip(concept.representatives, concept.similarities, strict=True):
             yield _xml("edge", {"source": tag, "target": other}, {"similarity": str(similarity)})
     yield b"  </graph>\n</graphml>\n"
+
+
+def node_values(concept: Concept) -> dict[str, str | float]:
+    """Graph formats have no lists and no nulls."""
+    values = {name: getattr(concept, name) for name in _MEASURES}
+    for place in concept.places[:1]:
+        values |= {"lat": place.lat, "lon": place.lon}
+    return values | {name: text for name, text in _meanings(concept).items() if text}
 
 
 def as_csv(snapshot: Snapshot) -> Iterator[bytes]:
@@ -98,13 +104,10 @@ def _with_commas(items: Iterable[bytes]) -> Iterator[bytes]:
     return (b"," * bool(number) + item for number, item in enumerate(items))
 
 
-def _xml(
-    name: str, attributes: dict[str, str], data: Mapping[str, str | None], level: int = 2
-) -> bytes:
+def _xml(name: str, attributes: dict[str, str], data: Mapping[str, str], level: int = 2) -> bytes:
     element = ElementTree.Element(name, attributes)
     for key, text in data.items():
-        if text:
-            ElementTree.SubElement(element, "data", key=key).text = text
+        ElementTree.SubElement(element, "data", key=key).text = text
     ElementTree.indent(element, level=level)
     return f"{'  ' * level}{ElementTree.tostring(element, 'unicode')}\n".encode()
 

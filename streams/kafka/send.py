@@ -16,8 +16,8 @@ from ...events.parsing import (
     lacks,
     user_of,
 )
+from ...files.backfill import OnReject
 from ...files.row import Row
-from ..ingest import OnReject
 from .brokers import Brokers, kafka_errors
 from .records import FROM_A_FILE
 from .topics import set_up, uploads_topic

@@ -10,9 +10,9 @@ import msgspec
 from ....concepts.events import Event, Upload
 from ....events.parsing import InvalidEvent, check_event, is_skipped, lacks
 from ....events.schema import FIELDS
+from ....files.backfill import beside
 from ....files.reader import Files
 from ....files.row import Row
-from ....streams.ingest import beside
 from ...output import note, plural
 from ...rows import ROWS_A_BATCH, print_lacking, report_rejected, with_files
 

@@ -107,7 +107,7 @@ async def _apply(
 
     def show_progress() -> None:
         tried = f", {plural(images.total(), 'image')}" if images else ""
-        progress.update(describe_progress(files, run.rows) + tried)
+        progress.update(describe_progress(files, run.backfill.rows) + tried)
 
     def count_image(failure: ImageFailure | None) -> None:
         images[failure is not None] += 1
@@ -122,11 +122,11 @@ async def _apply(
         await run.run(files.batches(ROWS_A_BATCH))
     outcomes = run.outcomes
     return {
-        "rows": run.rows,
+        "rows": run.backfill.rows,
         "applied": sum(outcomes[o] for o in (Outcome.UPLOADED, Outcome.DELETED, Outcome.ERASED)),
         **{outcome.value: outcomes[outcome] for outcome in Outcome},
-        "rejected": run.rejected,
-        **{what: run.lacking[what] for what in LACKING},
+        "rejected": run.backfill.rejected,
+        **{what: run.backfill.lacking[what] for what in LACKING},
         "images_classified": images[False],
         "images_failed": images[True],
     }

@@ -1,30 +1,26 @@
 import asyncio
-import time
+from itertools import count
 
 import click
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
 from ....concepts import history
 from ....concepts.errors import PlacegraphError
-from ....concepts.events import FILE_PARTITION, Basis, Photo, Stamp, Upload
+from ....concepts.events import Upload
 from ....concepts.method import Method
 from ....concepts.recognition.evaluation import PAPER_BANDWIDTHS_KM, Evaluation, Folds, TaggedPhoto
 from ....concepts.recognition.evaluation import evaluate as evaluate_folds
-from ....concepts.recognition.recognizer import Question
-from ....events.parsing import InvalidEvent, parse_event
+from ....files.backfill import Backfill
 from ....files.by_user import EventsByUser
 from ....files.reader import Files
 from ....refresh.on_disk import OnDisk
 from ....state.store import make_method
-from ....streams.images.pipeline import ImagePipeline
-from ....streams.images.queries import BadPhoto, complete
-from ....streams.ingest import beside
+from ....streams.images.queries import BadPhoto
+from ....streams.images.unstored import classified
 from ...images import opened_pipeline
 from ...output import Progress, note, print_json, print_table, printable
 from ...rows import ROWS_A_BATCH, describe_progress, report_rejected, with_files
 from ...settings import Group, Settings, json_flag, with_settings
-
-_IMAGES_AT_ONCE = 16
 
 
 @click.command(short_help="Measure recognition on files of uploads.")
@@ -63,53 +59,28 @@ def evaluate(
 
 async def _read(settings: Settings, files: Files, method: Method, progress: Progress) -> Folds:
     events, folds = await _events(files, method, progress), Folds(OnDisk())
+    tried = count(1)
+
+    def on_tried(upload: Upload, error: BadPhoto | None) -> None:
+        progress.update(f"Classifying image {next(tried):,}")
+        if error:
+            note(printable(f"{upload.id}: {error}"))
+
     async with opened_pipeline(settings, method.top_categories, None) as pipeline:
-        done = 0
         for group in events.groups():
             uploads = sorted(history.live_uploads(group), key=lambda upload: upload.stamp)
-            photos = await _classified(pipeline, uploads, progress, done)
+            photos = await classified(pipeline, uploads, on_tried)
             folds.add(map(TaggedPhoto, (upload.user for upload in uploads), photos))
-            done += len(photos)
     return folds
 
 
 async def _events(files: Files, method: Method, progress: Progress) -> EventsByUser:
-    events, now = EventsByUser(), time.time_ns() // 1000
+    events, backfill = EventsByUser(), Backfill(method.top_categories, report_rejected)
     async for rows in files.batches(ROWS_A_BATCH):
-        for row in rows:
-            try:
-                arrival = Stamp(now, FILE_PARTITION, 0, events.count, basis=Basis.UNDATED)
-                event = parse_event(row.event(), arrival, method.top_categories)
-            except InvalidEvent as error:
-                report_rejected(row, error)
-                continue
-            if isinstance(event, Upload):
-                event = replace(event, image=beside(row.file, event.image))
+        for _, event in backfill.parse(rows):
             events.add(event)
-        progress.update(describe_progress(files, events.count))
+        progress.update(describe_progress(files, backfill.rows))
     return events
-
-
-async def _classified(
-    pipeline: ImagePipeline, uploads: list[Upload], progress: Progress, done: int
-) -> list[Photo]:
-    photos = [upload.photo for upload in uploads if upload.photo]
-    unseen = (n for n, upload in enumerate(uploads) if upload.image and not photos[n].categories)
-
-    async def classify() -> None:
-        for number in unseen:
-            progress.update(f"Classifying photo {done + number + 1:,}")
-            try:
-                photo = photos[number]
-                seen = await complete(pipeline, Question(photo.degrees), uploads[number].image)
-                photos[number] = replace(
-                    photo, categories=seen.categories, signature=seen.signature
-                )
-            except BadPhoto as error:
-                note(printable(f"{uploads[number].id}: {error}"))
-
-    await asyncio.gather(*(classify() for _ in range(_IMAGES_AT_ONCE)))
-    return photos
 
 
 def _print(result: Evaluation) -> None:

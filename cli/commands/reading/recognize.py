@@ -9,11 +9,11 @@ from ....concepts.descriptions import describe
 from ....concepts.events import Image
 from ....concepts.recognition.recognizer import Answer, Question, Scorer
 from ....events.parsing import InvalidEvent, parse_query
+from ....files.backfill import beside
 from ....files.reader import Files
 from ....files.row import Reading, Row
 from ....streams.images.pipeline import ImagePipeline
 from ....streams.images.queries import BadPhoto, complete
-from ....streams.ingest import beside
 from ...images import opened_pipeline
 from ...output import describe_metres, note, print_json, print_table, printable
 from ...photo import image_named, with_question

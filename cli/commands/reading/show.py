@@ -1,4 +1,3 @@
-import math
 from calendar import month_name
 
 import click
@@ -130,6 +129,5 @@ def _details(
 
 
 def _describe_place(place: Place) -> str:
-    (east, _), (_, north) = place.covariance_m2
-    spread = describe_metres(math.sqrt((east + north) / 2))
+    spread = describe_metres(place.spread_m)
     return f"{place.lat:.5f}, {place.lon:.5f}  ±{spread}, {plural(place.users, 'user')}"
