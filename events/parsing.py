@@ -258,9 +258,12 @@ def _coordinate(field: str, value: float | str | None, limit: int) -> int | None
         raise InvalidEvent("position", f"`{field}` is {value!r:.40}, not degrees") from None
     if abs(microdegrees) > limit * MICRODEGREES:
         is_scaled = abs(microdegrees) > 10**5 * MICRODEGREES
-        remedy = f". For millionths of a degree, give --column {field}='e6(NAME)'" * is_scaled
+        remedy = (
+            f". If that is millionths of a degree, and not metres, give --column {field}='e6(NAME)'"
+        )
         raise InvalidEvent(
-            "position", f"`{field}` is {value!r:.40}, outside -{limit} to {limit}{remedy}"
+            "position",
+            f"`{field}` is {value!r:.40}, outside -{limit} to {limit}{remedy * is_scaled}",
         )
     return microdegrees
 

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from ..events.mapping.changes import Object
@@ -17,6 +18,7 @@ from .row import Reading, Unreadable
 
 ONE_TAG_NAMES = ("tag", "keyword", "hashtag", "tagname")
 
+_MOST_COLUMNS = 1000
 _SPECIES = ("species", "scientificname", "commonname", "vernacularname", "speciesguess", "taxon")
 _SIDES = {"lat": {"n", "s", "north", "south"}, "lon": {"e", "w", "east", "west"}}
 _FLICKR_EXPORT = {"lat": "e6([geo][].latitude | [0])", "lon": "e6([geo][].longitude | [0])"}
@@ -63,19 +65,31 @@ class Layout:
     def _more_columns(self, rows: Sequence[Object]) -> dict[str, str]:
         if any("photopage" in row and "geo" in row for row in rows):
             return dict(_FLICKR_EXPORT)
+        more = self._hemispheres()
         if "lat" not in self.columns or any(row.get("type") == "Feature" for row in rows):
             # Twitter's `geo` is a Point with its numbers swapped, and `coordinates` is not.
             points = sorted(name for name in self.names if POINT_NAMES.fullmatch(plain(name)))
-            return next(filter(None, map(self._point_columns, points)), {})
-        more: dict[str, str] = {}
-        for name, after in zip(self.names, self.names[1:], strict=False):
-            for axis in (axis for axis in _SIDES if self.columns.get(axis) == name):
-                if (cells := {str(c).strip().lower() for c in self._cells(after)}) <= _SIDES[axis]:
-                    more |= {f"{axis}_ref": after} if cells else {}
-        if "coordinates_obscured" in self.names:  # iNaturalist has moved these by up to 30 km
-            is_true = "contains(['true', 'True', 'TRUE'], to_string(coordinates_obscured))"
-            more |= {axis: f"{is_true} && 'NA' || {self.columns.get(axis)}" for axis in _SIDES}
+            more = next(filter(None, map(self._point_columns, points)), {})
+        # iNaturalist moves such a position by up to 30 km.
+        for name in {"coordinates_obscured", "obscured"}.intersection(self.names):
+            is_so, paths = (
+                f"contains('true True TRUE', to_string({name} || `0`))",
+                self.columns | more,
+            )
+            more |= {axis: f"{is_so} && 'NA' || {paths[axis]}" for axis in _SIDES if axis in paths}
         return more
+
+    def _hemispheres(self) -> dict[str, str]:
+        """By what they hold. A column of N and S, with none of E and W, may mean something else."""
+        likely, possible = {}, {}
+        for before, name in pairwise(self.names[:_MOST_COLUMNS]):
+            cells = {str(cell)[:9].strip().lower() for cell in self._cells(name)}
+            for axis in (axis for axis in _SIDES if cells and cells <= _SIDES[axis]):
+                possible[f"{axis}_ref"] = name
+                if before == self.columns.get(axis) or axis in plain(name):
+                    likely[f"{axis}_ref"] = name
+        found = (possible if len(possible) == len(_SIDES) else {}) | likely
+        return {field: name for field, name in found.items() if field not in self.columns}
 
     def _point_columns(self, name: str) -> dict[str, str]:
         for cell in self._cells(name):

@@ -23,7 +23,7 @@ def are_tags_of_one_photo(layout: Layout) -> bool:
     replacing = len(rows) - len(set(rows.values()))
     if replacing and plain(layout.columns.get("tags", "")) in ONE_TAG_NAMES:
         return True
-    if replacing >= max(3, len(rows) / 10) and not {"op", "updated"} & layout.columns.keys():
+    if replacing >= max(2, len(rows) / 10) and not {"op", "updated"} & layout.columns.keys():
         raise Unreadable(
             f"has {replacing:,} rows among its first {len(layout.sample):,} that would "
             "replace an earlier one of the same user and id. If they are other photos, give "

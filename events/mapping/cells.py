@@ -14,7 +14,7 @@ from .literals import MAX_VALUES, NOTHING
 from .positions import degrees
 from .tag_cells import tags_of
 
-_SCIENTIFIC = re.compile(r"\d+\.0|\d(?:[.,]\d+)?e\+\d+|\d\.\d+e\d+", re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"\d+\.0+|\d(?:[.,]\d+)?e\+\d+|\d\.\d+e\d+", re.IGNORECASE)
 _UPLOADS = "c u r create created insert update updated edit edited upsert uploaded"
 _OPS = dict.fromkeys(_UPLOADS.split(), "upload") | {"d": "delete", "deleted": "delete"}
 

@@ -44,6 +44,7 @@ NAMES = {field: names.split() for field, names in _USUAL.items()}
 REQUIRED = ("id", "user", "lat", "lon", "tags")
 MAX_NAME_LENGTH = 256
 
+_SIXTIETHS = ("min", "minutes", "sec", "seconds")
 _NUMBERED_TAG = re.compile(r"(hash|user)?(tag|keyword)s?\d+(text|name|tag)?")
 _SIDE_IN_NAME = re.compile(r"[(_ ]\W*(?:deg\w* )?(w|west|s|south)\)?$", re.IGNORECASE)
 
@@ -82,6 +83,11 @@ def _usual_columns(names: Sequence[str], by_plain: Mapping[str, str]) -> dict[st
             name = by_plain[found]
             is_scaled = found.endswith(("e6", "e7"))
             columns[field] = f"{found[-2:]}({json.dumps(name)})" if is_scaled else name
+    for axis in ("lat", "lon"):
+        stem = plain(columns.get(axis, axis))
+        parts = [by_plain[stem + unit] for unit in _SIXTIETHS if stem + unit in by_plain]
+        if axis in columns and parts and f"{stem}max" not in by_plain:
+            columns[axis] = f"join(' ', {json.dumps([columns[axis], *parts])}[].to_string(@))"
     if numbered := [name for name in names if _NUMBERED_TAG.fullmatch(plain(name))]:
         first = [columns["tags"]] if "tags" in columns else []
         columns["tags"] = json.dumps(first + numbered, ensure_ascii=False)

@@ -7,7 +7,7 @@ from ..parsing import InvalidEvent
 from .literals import from_literal
 
 POINT_NAMES = re.compile(
-    "(geo|gps|photo|the)?(coordinates|coords|geometry|geom|wkt|point|position|location|geo|gps|loc"
+    "(geo|gps|photo|the)?(coordinates|coords|geometry|geom|geojson|wkt|point|position|location|geo|gps|loc"
     "|lat(itude)?(lon|lng|long|longitude)|(lon|lng|long|longitude)lat(itude)?)"
 )
 """Plain names of a column that holds a whole position."""

@@ -1,5 +1,6 @@
 """A cell of tags into a list. Whether `golden gate` is one tag or two depends on the whole file."""
 
+import html
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -15,14 +16,20 @@ SPACE, WHOLE, ANY_MARK = " ", "none", "any mark"
 _MARKS = ",;|\t\n\uff0c\uff1b\uff5c\u3001\u060c\u2022"
 _HASH = re.compile("[#\uff03]")
 _BETWEEN = {SPACE: rf"\s#\uff03{_MARKS}", ANY_MARK: _MARKS}
-_ITEMS = {name: re.compile(rf' *"([^"]*)"|([^{marks}]+)') for name, marks in _BETWEEN.items()}
+_ITEMS = {
+    name: re.compile(rf""" *"[^"]*"| *'[^']*'(?!\w)|[^{marks}]+""")
+    for name, marks in _BETWEEN.items()
+}
 _QUOTED = r"""u?("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _LIST = re.compile(
     r"(?:(?:c|list|set|frozenset|\w*array)?\(\[?|(?:array)?\[|\{)"
     r"(.*?)(?:\](?:, dtype=.*)?\)|[\])}])|character\(0\)",
     re.DOTALL | re.IGNORECASE,
 )
-_ODD_MARK = re.compile(r"\w ?([/\\>~^*])<? ?\w| ([-+&_·]) |^[^ ]*?([-_+])[^ ]*\3[^ ]*$|s(:)\d+:\"")
+_ODD_MARK = re.compile(
+    r"\w ?([/\\>~^*])<? ?\w| ([-+&_·]) |\w(  )\w|^[^ =]*?([-_+:.])[^ =]+\4[^ =]+$"
+)
+_ENTITY = re.compile(r"&(#\d+|amp|quot|apos|lt|gt|[a-zA-Z](acute|grave|uml|circ|tilde|cedil));")
 _PHRASE = re.compile(r"[^\W\da-z][^\sA-Z]*( [^\s#\uff03\"]+){1,3}")
 _NAMES_OF_A_TAG = ("raw", "_content", "name", "title", "tag", "text")
 
@@ -57,11 +64,14 @@ def tags_of(value: Any, separator: str | None) -> Any:
 
 
 def _unlisted(cell: str) -> Any:
-    """A list as JSON, Python, numpy, R or SQL write one. Without quotes, the text inside it."""
-    if not (listed := _LIST.fullmatch(cell := cell.strip())):
+    """A list as JSON, Python, numpy, PHP, R or SQL write one. If it has no quotes, its text."""
+    cell = _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell.strip())
+    if re.match(r"a:\d+:\{", cell):  # PHP's serialize
+        return re.findall(r's:\d+:"(.*?)";', cell)
+    if not (listed := _LIST.fullmatch(cell)):
         return "" if cell in ("nan", "None") else cell  # from Python's str()
     if not re.search(r"""(^|[,:] ?)\s*u?['"]""", inside := (listed[1] or "").lstrip("{")):
-        return inside
+        return inside.replace("][", ",")
     if not isinstance(value := from_literal(cell), str):
         return value
     items = re.findall(rf"{_QUOTED}|([^,\s][^,]*)", inside)
@@ -76,7 +86,7 @@ def _split(cell: str, separator: str | None) -> list[str]:
     if not separator and SPACE in cell and not re.search(f"^[#\uff03]|[{_MARKS}]", cell):
         raise _ambiguous(cell, SPACE)
     if items := _ITEMS.get(separator or ANY_MARK):
-        tags = [quoted or bare for quoted, bare in items.findall(cell)]
+        tags = items.findall(cell)
     else:
         tags = [cell] if separator == WHOLE else cell.split(separator)
     tags = [tag.strip(" \"'") for tag in tags]

@@ -53,6 +53,10 @@ def read(tmp_path):
         {"lat": 33.4425, "lat_ref": "S", "lon": 70.655, "lon_ref": "W"},
         {"lat": -33.4425, "LatHemisphere": "South", "lon": -70.655, "LonHemisphere": "West"},
         {"lat": 33.4425, "a": "s", "lon": 70.655, "b": "w"},
+        {"lat": 33.4425, "lon": 70.655, "up": "S", "across": "W"},
+        {"lat": -33.4425, "lon": 70.655, "size": "M", "Long_E_W": "W"},
+        {"lat": -33, "lat_min": 26, "lat_sec": 33, "lon": -70, "lon_min": 39.3},
+        {"lat": -33.4425, "lat_min": 26, "lat_max": 33, "lon": -70.655},
         {"lat": 33.4425, "lon": 70.655, "hemisphere": "SW"},
         {"Latitude (°S)": 33.4425, "Longitude (deg W)": 70.655},
         {"lat": "33°26'33\"S", "lon": "70°39\u203218\u2033W"},
@@ -128,6 +132,10 @@ def test_one_number_beyond_90_settles_the_order_of_all_pairs(read):
         "ARRAY['San Cristóbal','cerro']",
         "WrappedArray(San Cristóbal, cerro)",
         "[sancristóbal cerro]",
+        "[San Cristóbal][cerro]",
+        "'San Cristóbal' cerro",
+        "San Crist&oacute;bal,cerro",
+        'a:2:{i:0;s:14:"San Cristóbal";i:1;s:5:"cerro";}',
         'list("San Cristóbal", NA, "cerro")',
         '"San, Cristóbal", cerro',
         '[{"name": "San Cristóbal"}, {"name": "cerro"}]',
@@ -244,6 +252,7 @@ def test_a_later_row_with_its_position_elsewhere_retracts_nothing(read):
     [
         (tagged("Half Dome", "El Capitan"), "--tag-separator none", {"tag_separator": "none"}),
         (tagged("half dome / sky", "a/b"), "--tag-separator '/'", {"tag_separator": "/"}),
+        (tagged("half dome  sky"), "--tag-separator '  '", {"tag_separator": "  "}),
         (tagged("halfdome+sky+rock"), "--tag-separator '+'", {"tag_separator": "+"}),
         (
             tagged("halfdome", *"abc")
@@ -269,7 +278,7 @@ def test_a_later_row_with_its_position_elsewhere_retracts_nothing(read):
             {"columns": {"tags": "a.b"}},
         ),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_file_in_doubt_is_refused_with_the_flag_that_settles_it(read, content, cause, remedy):
     with pytest.raises(PlacegraphError) as refusal:
