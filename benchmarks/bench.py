@@ -11,7 +11,18 @@ import recognizing.quality
 import recognizing.speed
 from meaning import quality
 from placegraph.cli.main import collect_garbage_rarely
-from speed import commands, decade, first_run, heavy_user, images, parks, shape, stage, year
+from speed import (
+    commands,
+    decade,
+    first_run,
+    heavy_user,
+    images,
+    parks,
+    pictures,
+    shape,
+    stage,
+    year,
+)
 from suggestion import entropy, landmarks, tagging
 
 PARTS = {
@@ -24,6 +35,7 @@ PARTS = {
     "commands": commands.run,
     "decade": decade.run,
     "images": images.run,
+    "pictures": pictures.run,
     "stage": stage.run,
     "image-memory": stage.run_memory,
     "first-run": first_run.run,
@@ -41,7 +53,7 @@ PARTS = {
     "roads": passability.quality.run,
 }
 GENERATED = {"year", "planted", "queries", "shards", "heavy-user", "image-memory", "first-run"}
-GENERATED |= {"retention", "kvrocks", "decade"}
+GENERATED |= {"retention", "kvrocks", "decade", "pictures"}
 
 parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")

@@ -79,9 +79,12 @@ def _as_http(error: Exception) -> HTTPException:
             return Refusal(
                 422, "not_a_photo", "The file cannot be read: it is no photo, or it is damaged."
             )
-        case Outage() | PlacegraphError():
+        case Outage():
             warn(str(error))
             return HTTPException(503, UNAVAILABLE)
+        case PlacegraphError():
+            warn(str(error))
+            return HTTPException(503, "The server is not set up to answer this. Its log says why.")
     return HTTPException(500, "Something went wrong on the server.")  # uvicorn logs it
 
 
