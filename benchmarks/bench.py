@@ -17,6 +17,7 @@ from speed import (
     first_run,
     heavy_user,
     images,
+    mapping,
     parks,
     pictures,
     shape,
@@ -28,6 +29,7 @@ from suggestion import entropy, landmarks, tagging
 PARTS = {
     "data": shape.run,
     "parks": parks.run,
+    "mapping": mapping.run,
     "year": year.run,
     "shards": year.run_on_shards,
     "heavy-user": heavy_user.run,
