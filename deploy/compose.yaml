@@ -72,9 +72,9 @@ services:
       PLACEGRAPH_TRITON_URL: triton:8001
       PLACEGRAPH_IMAGE_ROOT: /images
       PLACEGRAPH_SUGGEST: ${PLACEGRAPH_SUGGEST:-0}
-    volumes: ["${IMAGE_FOLDER:-images}:/images:ro"]
+    # Its cache is a large file in /tmp, which must be on a disk: here a volume of its own.
+    volumes: ["${IMAGE_FOLDER:-images}:/images:ro", /tmp]
     read_only: true
-    tmpfs: [/tmp]
     cap_drop: [ALL]
     stop_grace_period: 30s
     depends_on: &worker-needs
