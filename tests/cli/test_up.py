@@ -118,13 +118,14 @@ def test_a_model_that_cannot_be_had_is_an_error_that_names_the_flag(
     assert "--model" in error
 
 
-def test_without_triton_a_stream_with_no_images_needs_no_model(cli, tmp_path):
+def test_without_triton_no_model_is_needed_and_erase_finds_the_answers_topic(cli, tmp_path):
     (tmp_path / "empty").mkdir()
     sample = Sample(with_photos=False)
-    up, children = start_up(cli, "--no-triton", "--model", "empty")
+    up, children = start_up(cli, "--no-triton", "--model", "empty", "--answers-topic", "answers")
     assert "tritonserver" not in {child.name() for child in children}
     cli.run("send", sample.save(tmp_path))
     cli.run("status", "--wait", "--timeout", 120)
     assert_export_equals_batch(cli.export(), sample.uploads)
+    assert "the topic answers, until it is compacted" in cli.run("erase", "user1").stdout
     os.killpg(up.pid, signal.SIGINT)
     assert up.wait() == 0

@@ -27,6 +27,7 @@ _SHARED = (
     "kafka",
     "topic",
     "dead_letter_topic",
+    "answers_topic",
     "group",
     "prefix",
     "triton_url",
