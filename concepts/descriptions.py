@@ -17,11 +17,16 @@ def describe(tag: str, concepts: Mapping[str, Concept]) -> str:
         is_vowel = concept.kind[0] in "aeio"
         text += f", {'an' if is_vowel else 'a'} {concept.kind}"
     if concept.within:
-        first, *rest = concept.within
-        shown = [first, *(other for other in rest if concepts[other].kind != "region")]
-        around = ", ".join(_fullest_label(other, concepts) for other in shown)
+        around = ", ".join(containers_of(tag, concepts).values())
         text += f"{'' if concept.kind else ','} in {around}"
     return text
+
+
+def containers_of(tag: str, concepts: Mapping[str, Concept]) -> dict[str, str]:
+    """Those that an address would give, each with its label."""
+    within = concepts[tag].within
+    shown = [*within[:1], *(other for other in within[1:] if concepts[other].kind != "region")]
+    return {other: _fullest_label(other, concepts) for other in shown}
 
 
 def _fullest_label(tag: str, concepts: Mapping[str, Concept]) -> str:

@@ -89,6 +89,14 @@ class Concept(Struct, frozen=True, gc=False):
         """Lists for people have one entry a thing, and no noise."""
         return self.same_as is None and self.role != "noise"
 
+    def worth_in(self, month: int | None) -> float:
+        """A season holds all its users in a few months. Out of season, a place is still there."""
+        if not (month and self.months):
+            return 1
+        if month in self.months:
+            return 12 / len(self.months)
+        return float(self.role == "name" and not self.is_a_happening)
+
 
 def published_cuts(cuts: Cuts) -> Cuts:
     """A cut is a coordinate of one photo, so only the middle of its cell is told."""

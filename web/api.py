@@ -6,7 +6,7 @@ from datetime import date
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request
 from sse_starlette import EventSourceResponse
 
 from ..concepts.descriptions import label_of
@@ -148,11 +148,6 @@ def changes(request: Request) -> EventSourceResponse:
             yield {"event": name, "data": msgspec.json.encode(data).decode()}
 
     return EventSourceResponse(events())
-
-
-@router.get("/map", include_in_schema=False)
-def map_marks(view: Current) -> Response:
-    return Response(view.map_json, media_type="application/json")
 
 
 def _known_tag(view: View, text: str) -> str:

@@ -10,17 +10,15 @@ from typing import TYPE_CHECKING
 from fastapi import Depends, FastAPI, Response
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from ..state.graph.public import Version
 from ..state.reader import GraphReader
 from ..streams.images.pipeline import ImagePipeline
-from . import api, recognizing, roads
-from .assets import PAGE, package_folder, world_json
+from . import api, recognizing, roads, viewing
 from .errors import Error, explain_errors
 from .guard import guard
+from .hosting import add_page
 from .live import LiveGraph
 from .uploads import Uploads
 
@@ -34,8 +32,6 @@ OpenPipeline = Callable[[int, str | None], AbstractAsyncContextManager[ImagePipe
 OpenSuggestions = Callable[[ImagePipeline], AbstractAsyncContextManager["Service"]]
 
 OpenGallery = Callable[[LiveGraph], AbstractAsyncContextManager["Gallery"]]
-
-_PAGE_POLICY = "default-src 'self'; img-src * data: blob:; frame-ancestors 'none'"
 
 
 @dataclass(frozen=True)
@@ -99,12 +95,12 @@ def make_app(
     )
     app.state.live, app.state.site = live, site
     app.state.uploads, app.state.read_reports = Uploads(), read_reports
-    for router in (recognizing.router, api.router, roads.router):
+    for router in (recognizing.router, api.router, roads.router, viewing.router):
         app.include_router(router, dependencies=[Depends(guard)])
     app.add_middleware(GZipMiddleware, minimum_size=8192, compresslevel=3)
     explain_errors(app)
     _add_docs(app)
-    _add_page(app)
+    add_page(app)
     _add_probes(app, live)
     return app
 
@@ -122,23 +118,6 @@ def _add_docs(app: FastAPI) -> None:
             swagger_favicon_url="swagger/favicon.png",
             swagger_ui_parameters={"validatorUrl": None},  # it would send our address elsewhere
         )
-
-
-def _add_page(app: FastAPI) -> None:
-    """None of this holds any of the graph, so it needs no token."""
-
-    @app.get("/", include_in_schema=False)
-    def page() -> Response:
-        return FileResponse(PAGE / "index.html", headers={"Content-Security-Policy": _PAGE_POLICY})
-
-    @app.get("/world.json", include_in_schema=False)
-    def world() -> Response:
-        return Response(
-            world_json(), headers={"Cache-Control": "max-age=86400"}, media_type="application/json"
-        )
-
-    app.mount("/page", StaticFiles(directory=PAGE, follow_symlink=True))
-    app.mount("/leaflet", StaticFiles(directory=package_folder("xstatic.pkg.leaflet") / "data"))
 
 
 def _add_probes(app: FastAPI, live: LiveGraph) -> None:

@@ -6,16 +6,15 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import TypeVar
 
-import msgspec
-
+from ..concepts.atlas import Atlas
 from ..concepts.descriptions import describe, label_of
 from ..concepts.errors import Outage, PlacegraphError
 from ..concepts.recognition.model import Model
 from ..concepts.recognition.recognizer import Recognizer
 from ..concepts.search import Search
-from ..concepts.steps.areas import area_bounds
 from ..concepts.time.bursts import Burst
 from ..state.graph.public import Snapshot
 from ..state.reader import GraphReader, Update
@@ -23,6 +22,7 @@ from ..state.reader import GraphReader, Update
 _POLL_SECONDS = 0.25
 _UPDATES_KEPT = 20
 _SECONDS_FOR_REDIS, _SECONDS_FOR_WORKERS = 5, 60
+_NEWEST = 4
 _RESTS_A_VERSION = 4  # so a large graph is taken in less often, for a fifth of a core
 
 T = TypeVar("T")
@@ -38,9 +38,14 @@ class View:
         self.version = snapshot.version
         self.concepts = snapshot.concepts
         self.totals = snapshot.totals
+        self.newest: list[str] = []
+        """The last listed concepts to appear while this server watched, the latest first."""
 
     def derive_like(self, other: "View") -> None:
         """Have ready what was asked of the other, so that no request waits for the whole graph."""
+        tags = [*sorted(self.concepts.keys() - other.concepts.keys()), *other.newest]
+        kept = (tag for tag in tags if tag in self.concepts and self.concepts[tag].is_listed)
+        self.newest = list(islice(kept, _NEWEST))
         for name in list(vars(other)):
             with suppress(PlacegraphError):  # the request is told
                 getattr(self, name)
@@ -64,15 +69,17 @@ class View:
         return Search(self.concepts)
 
     @cached_property
-    def map_json(self) -> bytes:
-        """All that the page draws before a concept is opened, kept small."""
-        concepts = ((tag, self.concepts[tag]) for tag in self.listed)
-        marks = [
-            (tag, c.label or tag, c.visual, round(p.lat, 5), round(p.lon, 5), p.users)
-            for tag, c in concepts
-            for p in c.places
-        ]
-        return msgspec.json.encode({"areas": area_bounds(self.version.cuts), "marks": marks})
+    def atlas(self) -> Atlas:
+        return Atlas(self.concepts)
+
+    @cached_property
+    def inside(self) -> dict[str, list[str]]:
+        """For each container, the listed concepts that lie in it, the most used first."""
+        inside: dict[str, list[str]] = {}
+        for tag in self.listed:
+            for around in self.concepts[tag].within:
+                inside.setdefault(around, []).append(tag)
+        return inside
 
     def named(self, tag: str) -> dict[str, str]:
         label, description = label_of(tag, self.concepts), describe(tag, self.concepts)

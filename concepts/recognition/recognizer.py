@@ -178,7 +178,7 @@ class Recognizer:
         """Listed concepts with a place centred that near, by use, nearness and season."""
         tags, index = self._listed
         found = index.near(
-            position, metres, lambda owner: _worth_in(month, self._concepts[tags[owner]])
+            position, metres, lambda owner: self._concepts[tags[owner]].worth_in(month)
         )
         return [(tags[owner], place, away) for owner, place, away in found]
 
@@ -220,15 +220,6 @@ def _scores(chances: Array, log_users: Array) -> Array:
     scores: Array = worths * min(1, 0.99 * chances[first] / max(worths.max(), 1e-9))
     scores[first] = chances[first]
     return scores
-
-
-def _worth_in(month: int | None, concept: Concept) -> float:
-    """A season holds all of its users in a few months. Out of season, a place is still there."""
-    if not (month and concept.months):
-        return 1
-    if month in concept.months:
-        return 12 / len(concept.months)
-    return float(concept.role == "name" and not concept.is_a_happening)
 
 
 def _share(clues: Clues, column: int) -> float | None:

@@ -145,7 +145,9 @@ def test_it_is_not_exposed_without_a_token(serve, cli):
 def test_with_a_token_every_route_needs_it(serve):
     url = serve("--token", "sesame")
     wrong = client(url, headers={"Authorization": "Bearer sesam"})
-    routes = wrong.get(f"{url}openapi.json").json()["paths"] | {"/api/map": ["get"]}
+    routes = wrong.get(f"{url}openapi.json").json()["paths"] | {
+        f"/api/view/{name}": ["get"] for name in ("window", "extent", "nesting", "areas", "burst")
+    }
     for path, methods in routes.items():
         for method in methods:
             assert wrong.request(method, url + path[1:]).status_code == 401

@@ -1,151 +1,136 @@
-// What the page is showing, and keeping that current.
+// What the visitor does. Each action changes the address, and the screen follows that.
 
-import { NeedsToken, call, changes, setToken } from "./api.js";
-import { count, html } from "./dom.js";
-import { GraphMap } from "./map.js";
-import * as panels from "./panels.js";
+import { amend, push, read, timeOf } from "./address.js";
+import { Problem } from "./api.js";
+import { byId, html, patch } from "./dom.js";
+import { button } from "./parts.js";
+import { refusalOf, send } from "./photo.js";
+import { draw, follow, map, refresh, showEverything } from "./screen.js";
+import { find } from "./search.js";
+import { followVersions, showingProgress } from "./status.js";
+import { onTime, showTime } from "./time.js";
 
-const [panel, search, status, signIn, chooser] = ["panel", "search", "status", "sign-in", "photo"]
-  .map((id) => document.getElementById(id));
-const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
+const [search, chooser] = ["search", "photo"].map(byId);
+let upload = null;
 
-const map = new GraphMap((position) => recognize(position));
-let news = [];
-let photo = null;
-let view = null; // returns the panel's content, and is called again for each new version
-let turn = 0;
-
-async function render() {
-  const mine = ++turn;
-  const shown = await view().catch((error) => ({ content: panels.problem(error) }));
-  if (mine !== turn) return;
-  panel.replaceChildren(html("div", {}, shown.content.flat()));
-  map.showConcept(shown.concept, view.isUnseen);
-  map.showPin(shown.position);
-  view.isUnseen = false;
+function notify(words, action) {
+  patch(byId("notice"), words && [html("p", {}, words), button("dismiss", action)]);
+  if (words) byId("side").scrollTop = 0;
 }
 
-function open(next) {
-  view = Object.assign(next, { isUnseen: true });
-  render();
+function dismiss() {
+  upload?.abort();
+  notify(null);
 }
 
-function openFromAddress() {
-  const tag = new URLSearchParams(`tag=${location.hash.slice(1)}`).get("tag"); // never throws
-  const text = search.value.trim();
-  photo = null;
-  if (tag) {
-    open(async () => {
-      const concept = await call(`concepts/${encodeURIComponent(tag)}`);
-      return { concept, content: panels.concept(concept) };
-    });
-  } else if (text) {
-    open(async () => ({ content: panels.results(text, await call("search", { q: text, limit: 50, ...map.focus })) }));
-  } else {
-    open(async () => ({ content: panels.home(await call("concepts", { limit: 20, listed: true }), news) }));
-  }
+function showAddress(options) {
+  const view = read();
+  if (search.value.trim() !== (view.q ?? "")) search.value = view.q ?? "";
+  dismiss();
+  follow(options);
 }
 
-const clearAddress = () => location.hash && history.pushState(null, "", location.pathname);
-
-// A photo is sent once. After that its categories and signature are enough, for any position and version.
-function recognize(position) {
-  const shown = photo;
-  clearAddress();
-  open(async () => {
-    const first = shown && (await shown.answer);
-    const { lat, lng: lon } = position ?? { lat: first.lat, lng: first.lon };
-    const query = [
-      ...(lat === null ? [] : [["lat", lat], ["lon", lon]]),
-      ...(first?.categories ?? []).map((category) => ["category", category]),
-      ...(first ? [["signature", first.signature]] : []),
-      ...(first?.month ? [["month", first.month]] : []),
-    ];
-    const found = await call("recognize", query);
-    return { content: panels.recognition(found, shown), position: lat === null ? null : [lat, lon] };
-  });
+function open(subject, options) {
+  push({ ...timeOf(read()), at: map.at, ...subject });
+  showAddress(options);
 }
 
-function takePhoto(file) {
+function pick(spot) {
+  const { photo, looks, taken } = read();
+  open({ photo, looks, taken, spot }, { takesFocus: false });
+}
+
+async function takePhoto(file) {
   if (!file) return;
-  const preview = html("img", { class: "preview", alt: "", src: URL.createObjectURL(file) });
-  preview.onerror = () => (preview.hidden = true); // few browsers show HEIC
-  photo = { name: file.name, preview, answer: call("recognize", {}, { method: "POST", body: file }) };
-  panel.replaceChildren(html("p", { class: "faint" }, "Looking at the photo…"));
-  recognize(null);
-}
-
-let background = null;
-let isStale = false;
-
-async function refresh() {
-  const [now, marks] = await Promise.all([call("status"), call("map")]);
-  background ??= map.drawBackground(now);
-  const sizes = [count(now.photos, "photo"), count(now.concepts, "concept"), count(now.edges, "edge")];
-  status.textContent = `${sizes.join(" · ")} · version ${now.version}`;
-  map.show(marks);
-  await render();
-}
-
-// Versions may come several times a second. The page takes the latest, at most once a second.
-async function keepFresh() {
-  for (;; await pause(100)) {
-    if (!isStale) continue;
-    isStale = false;
-    await refresh().catch((error) => (status.textContent = error.message));
-    await pause(900);
+  dismiss();
+  const { signal } = (upload = new AbortController());
+  notify("Looking at your photo…", "Cancel");
+  try {
+    const photo = await showingProgress(send(file, signal));
+    if (!signal.aborted) open({ ...photo, ...(photo.spot && { at: null }) });
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    if (!signal.aborted) notify(refusalOf(error), "OK");
   }
 }
 
-async function listen() {
-  for (;; await pause(2000)) {
-    try {
-      status.textContent = "Waiting for the first version…";
-      for await (const event of changes()) {
-        news = [...event.changes.filter(({ change }) => change !== "changed"), ...news].slice(0, 5);
-        isStale = true;
-      }
-    } catch (error) {
-      if (error instanceof NeedsToken) return askForToken();
-    }
-    status.textContent = "The server cannot be reached. Trying again…";
-  }
+function unfold(name) {
+  const all = new Set(read().all?.split(","));
+  if (!all.delete(name)) all.add(name);
+  amend({ all: [...all].join() });
+  draw();
 }
 
-function askForToken() {
-  status.textContent = "";
-  signIn.hidden = false;
-}
+const BUTTONS = {
+  close: () => open({}),
+  everything: showEverything,
+  place: () => pick(map.middle),
+  dismiss() {
+    dismiss();
+    chooser.focus();
+  },
+  evidence() {
+    amend({ evidence: !read().evidence && 1 });
+    follow({ isNew: false });
+  },
+};
 
-signIn.addEventListener("submit", (event) => {
-  event.preventDefault();
-  setToken(signIn.token.value.trim());
-  signIn.hidden = true;
-  listen();
+// After the first click of two, something else lies under the pointer.
+document.addEventListener("click", (event) => {
+  const control = event.target.closest("#panel :is(a, button), #notice button, .label");
+  if (control && event.detail > 1) event.preventDefault();
+  else if (control?.dataset.list) unfold(control.dataset.list);
+  else BUTTONS[control?.id]?.();
 });
+document.addEventListener("keydown", ({ key, target }) => {
+  if (key === "Escape" && byId("close") && !target.closest("dialog, form")) open({});
+});
+byId("home").addEventListener("click", (event) => {
+  event.preventDefault();
+  open({});
+  showEverything();
+});
+
+// One search is one step of the history, however many letters it takes.
 search.addEventListener("input", () => {
-  clearAddress();
-  openFromAddress();
+  const q = search.value.trim();
+  if (!read().q) return q && open({ q }, { takesFocus: false });
+  amend({ q });
+  follow({ takesFocus: false });
 });
-search.addEventListener("keydown", ({ key }) => key === "Enter" && panel.querySelector("table a")?.click());
-document.querySelector("h1 a").addEventListener("click", (event) => {
+byId("find").addEventListener("submit", async (event) => {
   event.preventDefault();
-  search.value = "";
-  search.dispatchEvent(new Event("input"));
+  const q = search.value.trim();
+  const { concepts = [] } = q && (await showingProgress(find(q, map)).catch(() => ({})));
+  if (concepts.length && read().q === q) open({ concept: concepts[0].tag, at: null });
 });
+
+// A date changes with each digit typed, so only the choice of a month or a range is a step.
+onTime((time, isStep) => {
+  if (isStep) push({ ...read(), ...time });
+  else amend(time);
+  follow({ isNew: false });
+});
+
 chooser.addEventListener("change", () => {
   takePhoto(chooser.files[0]);
   chooser.value = "";
 });
 for (const name of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(name, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     document.body.classList.toggle("dragging", name === "dragover");
     if (name === "drop") takePhoto(event.dataTransfer.files[0]);
   });
 }
-addEventListener("hashchange", openFromAddress);
 
-openFromAddress();
-listen();
-keepFresh();
+function arrive() {
+  showTime(read());
+  showAddress();
+}
+
+addEventListener("popstate", arrive);
+map.onPick(pick);
+arrive();
+followVersions(refresh);

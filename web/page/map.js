@@ -1,105 +1,143 @@
-// The map: outlines or tiles, the areas, a mark for each place, and the open concept's ellipses.
+// The map: where it looks, and the shapes of what is open.
 
-import { href, html } from "./dom.js";
+import { rounded } from "./address.js";
+import { addLocator, baseLayer } from "./base.js";
+import { Glow } from "./glow.js";
+import { Labels } from "./labels.js";
 
-const BOTH = "#c2410c";
-const LOCAL = "#1d6fa5";
-const MOST_MARKS = 1500; // in view at once, so that a large graph stays quick
-const MOST_LABELS = 60;
+const DOUBLE_CLICK_MS = 280;
+const CLOSEST_FIT = 14;
+const SPOT_ZOOM = 13;
+const MAIN_SHARE = 0.15;
 
 export class GraphMap {
-  #marks = [];
-  #map = L.map("map", { preferCanvas: true, minZoom: 1, maxZoom: 18, zoomSnap: 0.25, worldCopyJump: true });
-  #areas = L.layerGroup().addTo(this.#map);
-  #ellipses = L.featureGroup().addTo(this.#map);
-  #dots = L.layerGroup().addTo(this.#map);
-  #pin = L.circleMarker([0, 0], { radius: 7, color: "#111", fillColor: "#fff", fillOpacity: 1, interactive: false });
+  #map = L.map("map", { minZoom: 1, maxZoom: 18, worldCopyJump: true, zoomControl: false });
+  #shapes = L.layerGroup().addTo(this.#map);
+  #drawn = null;
+  #labels = new Labels(this.#map);
+  #glow = new Glow(this.#map);
 
-  constructor(onClick) {
-    this.#map.setView([25, 0], 2).attributionControl.setPrefix("Leaflet");
-    this.#map.createPane("world").style.zIndex = 150;
-    this.#map.on("moveend", () => this.#drawMarks());
-    this.#map.on("click", ({ latlng }) => onClick(latlng.wrap()));
-    L.control.scale({ imperial: false, position: "bottomright" }).addTo(this.#map);
+  constructor() {
+    // Leaflet rounds to whole pixels, which makes a small ellipse lumpy.
+    this.#map.latLngToLayerPoint = (position) => this.#map.project(position).subtract(this.#map.getPixelOrigin());
+    this.#map.setView([25, 0], 2).attributionControl.setPrefix('<a href="https://leafletjs.com/">Leaflet</a>');
+    L.control.zoom({ position: "bottomright" }).addTo(this.#map);
+    L.control.scale({ imperial: false }).addTo(this.#map);
   }
 
-  async drawBackground({ tile_url, tile_credit }) {
-    if (tile_url) {
-      const attribution = html("span", {}, tile_credit ?? "").outerHTML;
-      return L.tileLayer(tile_url, { attribution }).addTo(this.#map);
-    }
-    const { land, lakes, borders } = await (await fetch("world.json")).json();
-    const style = { pane: "world", interactive: false, weight: 0.7, fillOpacity: 1, attribution: "GSHHG" };
-    const rings = (shapes) => shapes.map((ring) => [ring]);
-    L.polygon(rings(land), { ...style, color: "#b7c7d1", fillColor: "#f8f6f0", fillRule: "nonzero" }).addTo(this.#map);
-    L.polygon(rings(lakes), { ...style, color: "#b7c7d1", fillColor: "#d6e6ef" }).addTo(this.#map);
-    L.polyline(borders, { ...style, color: "#d5d0c4" }).addTo(this.#map);
+  addBase(status) {
+    baseLayer(status).addTo(this.#map);
+    addLocator(this.#map, status);
   }
 
-  show({ areas, marks }) {
-    const isFirst = this.#marks.length === 0;
-    this.#marks = marks.map(([tag, label, visual, lat, lon, users]) => ({ tag, label, visual, lat, lon, users }));
-    this.#marks.sort((a, b) => b.users - a.users);
-    this.#areas.clearLayers();
+  onMove(handle) {
+    this.#map.on("moveend", handle);
+  }
+
+  // A click that is no part of a double click or a drag, or Enter.
+  onPick(handle) {
+    const map = this.#map;
+    let timer;
+    map.on("click", ({ latlng, originalEvent: { target, detail } }) => {
+      clearTimeout(timer);
+      const { lat, lng } = latlng.wrap();
+      if (detail < 2 && !target.closest("a")) timer = setTimeout(handle, DOUBLE_CLICK_MS, rounded(lat, lng));
+    });
+    map.on("dblclick", () => clearTimeout(timer));
+    map.on("keydown", ({ originalEvent: { key, target } }) => {
+      if (key === "Enter" && target === map.getContainer()) handle(this.middle);
+    });
+    map.getPane("markerPane").addEventListener("click", (event) => {
+      if (event.detail && map.dragging.moved()) event.preventDefault();
+    });
+  }
+
+  get middle() {
+    const { lat, lng } = this.#map.getCenter().wrap();
+    return rounded(lat, lng);
+  }
+
+  get at() {
+    return [...this.middle, this.#map.getZoom()];
+  }
+
+  get window() {
+    const bounds = this.#map.getBounds();
+    const [south, west, north, east] = rounded(bounds.getSouth(), bounds.getWest(), bounds.getNorth(), bounds.getEast());
+    return { south, west, north, east, zoom: this.#map.getZoom() };
+  }
+
+  get radiusKm() {
+    const bounds = this.#map.getBounds();
+    const corners = [bounds.getNorthEast(), bounds.getSouthEast()];
+    return this.#map.getZoom() < 4 ? 20_100 : Math.max(...corners.map((one) => one.distanceTo(this.middle))) / 1000;
+  }
+
+  holds(position) {
+    return this.#map.getBounds().contains(this.#near(position));
+  }
+
+  lookAt([lat, lon, zoom]) {
+    this.#map.setView([lat, lon], zoom, { animate: false });
+  }
+
+  fit(bounds) {
+    const margin = this.#map.getSize().multiplyBy(0.08);
+    this.#map.fitBounds(bounds, { padding: margin, maxZoom: CLOSEST_FIT, animate: false });
+  }
+
+  // A name that is used in several places is shown where the visitor already looks.
+  goTo({ outlines = [], pin }) {
+    if (pin) this.lookAt([...pin, Math.max(SPOT_ZOOM, this.#map.getZoom())]);
+    if (outlines.length === 0) return;
+    const main = (some) => some.filter(({ users }) => users >= MAIN_SHARE * some[0].users);
+    const inView = outlines.filter((one) => this.holds(one) && one.users >= 0.1 * outlines[0].users);
+    const shapes = main(inView.length ? inView : outlines).map((one) => this.#boundsOf(one));
+    this.fit(shapes.reduce((all, one) => all.extend(one)));
+  }
+
+  // On an outline, another name would be taken for its own. So only what lies in it may stand there.
+  showMarks(marks, { outlines = [], inside }) {
+    const covered = inside ? outlines.map((one) => this.#boundsOf(one)) : [];
+    const mayStand = (mark) => mark.isOpen || !mark.tag || inside?.includes(mark.tag) || !covered.some((one) => one.contains(mark));
+    this.#labels.show(marks.map((mark) => ({ ...mark, lon: this.#near(mark).lng })).filter(mayStand));
+  }
+
+  showCrowds(crowds) {
+    this.#glow.show(crowds);
+  }
+
+  showShapes({ outlines = [], family, pin, areas = [] }) {
+    const wanted = JSON.stringify([outlines.map((one) => [one, this.#turn(one)]), family, pin, areas]);
+    if (wanted === this.#drawn) return;
+    this.#drawn = wanted;
+    this.#shapes.clearLayers();
+    const add = (shape) => shape.addTo(this.#shapes);
     for (const [south, west, north, east] of areas) {
-      const style = { color: "#64748b", weight: 0.7, dashArray: "4 4", fill: false, interactive: false };
-      L.rectangle([[south, west], [north, east]], style).addTo(this.#areas);
+      add(L.rectangle([[south, west], [north, east]], { className: "area", interactive: false }));
     }
-    if (isFirst && marks.length && !location.hash) this.#fit(L.latLngBounds(this.#marks));
-    this.#drawMarks();
-  }
-
-  showConcept(concept, fit) {
-    this.#ellipses.clearLayers();
-    for (const outline of concept?.outlines ?? []) {
-      const color = concept.visual ? BOTH : LOCAL;
-      L.polygon(outline, { color, weight: 2, smoothFactor: 0, fillOpacity: 0.12, interactive: false }).addTo(this.#ellipses);
+    const style = { className: `outline ${family}`, interactive: false, smoothFactor: 0 };
+    for (const one of outlines) {
+      add(one.corners ? L.polygon(this.#cornersOf(one), style) : L.circle(this.#near(one), { ...style, radius: one.metres }));
     }
-    if (fit && concept?.outlines.length) this.#fit(this.#ellipses.getBounds());
+    const icon = L.divIcon({ className: "pin", iconSize: [20, 20] });
+    if (pin) add(L.marker(this.#near({ lat: pin[0], lon: pin[1] }), { icon, interactive: false, keyboard: false }));
   }
 
-  // Zoomed far out, the middle of the map says nothing of what is wanted.
-  get focus() {
-    const { lat, lng: lon } = this.#map.getCenter().wrap();
-    return this.#map.getZoom() >= 6 ? { lat, lon } : {};
+  // The world repeats. This is the copy of a position that is nearest to the map's middle.
+  #near(position) {
+    return L.latLng(position.lat, position.lon + this.#turn(position));
   }
 
-  showPin(position) {
-    if (!position) return this.#pin.remove();
-    this.#pin.setLatLng(position).addTo(this.#map);
-    if (!this.#map.getBounds().contains(position)) this.#map.panTo(position);
+  #turn({ lon }) {
+    return 360 * Math.round((this.#map.getCenter().lng - lon) / 360);
   }
 
-  #fit(bounds) {
-    this.#map.fitBounds(bounds, { padding: [70, 70], maxZoom: 15, animate: false });
+  #cornersOf(outline) {
+    return outline.corners.map(([lat, lon]) => [lat, lon + this.#turn(outline)]);
   }
 
-  // Of the marks that would cover each other, the one with the most users is drawn.
-  #drawMarks() {
-    const view = this.#map.getBounds().pad(0.1);
-    const cells = new Set();
-    const labels = [];
-    this.#dots.clearLayers();
-    for (const mark of this.#marks) {
-      if (cells.size === MOST_MARKS) break;
-      if (!view.contains(mark)) continue;
-      const { x, y } = this.#map.latLngToContainerPoint(mark);
-      const cell = `${Math.floor(x / 12)} ${Math.floor(y / 12)}`;
-      if (cells.has(cell)) continue;
-      cells.add(cell);
-      const box = L.bounds([x, y - 8], [x + 14 + 7 * mark.label.length, y + 8]);
-      const hasRoom = labels.length < MOST_LABELS && !labels.some((other) => other.intersects(box));
-      if (hasRoom) labels.push(box);
-      this.#drawMark(mark, hasRoom);
-    }
-  }
-
-  #drawMark(mark, permanent) {
-    const radius = Math.min(9, 2.5 + Math.log2(mark.users) / 1.5);
-    const style = { radius, color: "#fff", weight: 1, fillOpacity: 0.85, bubblingMouseEvents: false };
-    L.circleMarker(mark, { ...style, fillColor: mark.visual ? BOTH : LOCAL })
-      .bindTooltip(html("span", {}, mark.label), { permanent, direction: "right", className: "label", opacity: 1 })
-      .on("click", () => (location.hash = href(mark.tag)))
-      .addTo(this.#dots);
+  #boundsOf(outline) {
+    return outline.corners ? L.latLngBounds(this.#cornersOf(outline)) : this.#near(outline).toBounds(2 * outline.metres);
   }
 }

@@ -1,0 +1,60 @@
+"""The part of the world that a map shows."""
+
+from math import cos, pi, radians
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .globe import EARTH_RADIUS_M, Floats, Position
+from .steps.areas import Ints
+
+KM_A_DEGREE = pi * EARTH_RADIUS_M / 180_000
+
+_WORLD_PIXELS = 256
+
+
+class Window(NamedTuple):
+    """Longitudes run on past 180, with no jump."""
+
+    south: float
+    west: float
+    north: float
+    east: float
+    zoom: float
+    """As in map tiles: at 0 the world is 256 pixels wide, and each step doubles that."""
+
+    @property
+    def centre(self) -> Position:
+        return (self.south + self.north) / 2, (self.west + self.east) / 2
+
+    @property
+    def km_a_pixel(self) -> float:
+        degrees: float = 360 / _WORLD_PIXELS / 2**self.zoom
+        return degrees * KM_A_DEGREE * cos(radians(self.centre[0]))
+
+    @property
+    def km(self) -> float:
+        """Along its longer side."""
+        across = (self.east - self.west) * cos(radians(self.centre[0]))
+        return max(self.north - self.south, across) * KM_A_DEGREE
+
+    def unwrap(self, lon: Floats) -> Floats:
+        """The same meridians, within half a turn of its centre."""
+        return self.centre[1] + (lon - self.centre[1] + 180) % 360 - 180
+
+    def holds(self, lat: Floats, lon: Floats) -> NDArray[np.bool_]:
+        is_between = (lon - self.west) % 360 <= self.east - self.west
+        return (self.south <= lat) & (lat <= self.north) & is_between
+
+    def one_a_cell(self, lat: Floats, lon: Floats, pixels: float) -> Ints:
+        """The first position in each cell of a grid that stays put as the window pans."""
+        north = np.arcsinh(np.tan(np.radians(lat.clip(-89, 89))))
+        cells = np.stack([north, np.radians(lon)]) * _WORLD_PIXELS * 2**self.zoom / (2 * pi)
+        row, column = np.floor(cells / pixels).astype(np.int64)
+        return firsts(row * 2**32 + column)
+
+
+def firsts(keys: Ints) -> Ints:
+    """Where each key first stands, in order."""
+    return np.sort(np.unique(keys, return_index=True)[1])

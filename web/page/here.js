@@ -1,0 +1,59 @@
+// What is in the map's window: the panel when nothing is open, and the map's labels.
+
+import { hrefTo, rounded, timeOf } from "./address.js";
+import { get } from "./api.js";
+import { html } from "./dom.js";
+import { burstRow, chips, conceptRow, faint, folded, joined, link, list, section, title } from "./parts.js";
+import { loadRoads, roadMark, roadSection } from "./roads.js";
+import { status } from "./status.js";
+import { familyOf, period, whereabouts } from "./words.js";
+
+export async function loadWindow(view, map) {
+  const time = timeOf(view);
+  const [found, roads] = await Promise.all([
+    get("api/view/window", { ...map.window, ...time }),
+    loadRoads(map.middle, map.radiusKm, time),
+  ]);
+  return { ...found, roads: roads.filter((report) => map.holds(report)), time };
+}
+
+export const conceptMark = (mark) => ({ ...mark, href: hrefTo({ concept: mark.tag }), family: familyOf(mark) });
+export const burstMark = (burst) => ({ ...burst, href: hrefTo({ burst: burst.id }), family: "burst", km: 0 });
+const townMark = ([label, lat, lon]) =>
+  ({ label, lat, lon, family: "base", href: hrefTo({ spot: rounded(lat, L.latLng(lat, lon).wrap().lng) }) });
+
+// The most wanted first.
+export function marksOf(found, base) {
+  const bursts = found && period(found.time) ? found.bursts.slice(0, 8) : [];
+  return [
+    ...(found?.roads ?? []).map(roadMark),
+    ...bursts.map(burstMark),
+    ...(found?.labels ?? []).map(conceptMark),
+    ...(status.tile_url ? [] : base?.towns ?? []).map(townMark),
+  ];
+}
+
+export function herePanel(found, base) {
+  const { names, things, around, bursts, roads, newest, time } = found;
+  const when = period(time);
+  const inSeason = when ? things.filter(({ months }) => months.length) : [];
+  const happenings = section(when ? `What happened ${when}` : "What has happened",
+    folded("bursts", bursts.map(burstRow), 3) || (when && faint("Nothing out of the ordinary, in this view.")));
+  return [
+    title("What is here"),
+    around.length > 0 && html("p", { class: "lead" }, "In ", joined(around.map(({ tag, label }) => link(tag, label)), ", ")),
+    faint(whereabouts(base?.whereabouts) || "Move the map, or pick any label on it."),
+    names.length + things.length === 0 && html("p", { class: "empty" }, emptiness()),
+    roadSection(roads),
+    when && [happenings, section(`In season ${when}`, chips(inSeason))],
+    section("Places", folded("places", names.map((name) => conceptRow(name)), 6)),
+    section("What people photograph", chips(things.filter((thing) => !inSeason.includes(thing)).slice(0, 14))),
+    !when && happenings,
+    section("New on the map", list(newest.map((one) => conceptRow(one)))),
+  ];
+}
+
+const emptiness = () =>
+  status.concepts
+    ? ["Nothing has a name in this view. Zoom out, or ", html("button", { id: "everything", class: "more" }, "show the whole map"), "."]
+    : "Nothing has a name yet. A place appears when enough people have tagged it.";
