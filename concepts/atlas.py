@@ -67,7 +67,7 @@ class Atlas:
         may = ~is_folded & (is_clear | (self._reaches > 0)) & (self._is_name | has_things)
         ranked, users = self._ranked(window, months, may)
         # A region's label needs no exact spot, so it may share a cell.
-        is_kept = self._reaches[ranked] >= _REGION_KM
+        is_kept = self._reaches[ranked] >= min(_REGION_KM, _WIDE_PIXELS * pixel)
         (others,) = np.nonzero(~is_kept)
         lat, lon = self._lat[ranked[others]], self._lon[ranked[others]]
         is_kept[others[window.one_a_cell(lat, lon, _CELL_PIXELS)]] = True
@@ -123,8 +123,9 @@ class Atlas:
         shares = np.bincount(self._owners[here], self._shares[here])[self._owners[best]]
         users = shares * self._everybody[best]
         scores = users * self._weights[best] * self._worths(best, months)
-        is_backdrop = self._reaches[best] > max(_REGION_KM, _FOLDED_PIXELS * window.km_a_pixel)
-        scores[is_backdrop] *= _BACKDROP_WEIGHT
+        reaches = self._reaches[best]
+        is_large = reaches > max(_REGION_KM, _FOLDED_PIXELS * window.km_a_pixel)
+        scores[is_large | (reaches > window.km / 2)] *= _BACKDROP_WEIGHT
         # A thing that is all over the place has no place to be labelled at.
         scores *= np.where(self._is_name[best], shares >= _STRAY_SHARE, self._shares[best])
         order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]

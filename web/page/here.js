@@ -45,7 +45,7 @@ export function herePanel(found, base) {
     faint(whereabouts(base?.whereabouts) || "Move the map, or pick any label on it."),
     names.length + things.length === 0 && html("p", { class: "empty" }, emptiness()),
     roadSection(roads),
-    when && [happenings, section(`In season ${when}`, chips(inSeason))],
+    when && [happenings, section("In season then", chips(inSeason))],
     section("Places", folded("places", names.map((name) => conceptRow(name)), 6)),
     section("What people photograph", chips(things.filter((thing) => !inSeason.includes(thing)).slice(0, 14))),
     !when && happenings,

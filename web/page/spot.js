@@ -4,12 +4,13 @@ import { timeOf } from "./address.js";
 import { get } from "./api.js";
 import { html } from "./dom.js";
 import { previewOf } from "./photo.js";
-import { back, button, chips, conceptRow, faint, folded, link, list, section, title } from "./parts.js";
+import { back, button, chips, conceptRow, faint, folded, link, list, row, section, title } from "./parts.js";
 import { loadRoads, roadSection } from "./roads.js";
 import { degrees, distance, percent } from "./words.js";
 
 const SURENESS = [[0.7, "Very likely"], [0.4, "Likely"], [0.15, "Possibly"], [0.03, "A long shot"]];
 const NEAR_KM = 10;
+const FAR_KM = 100;
 const ROADS_KM = 0.5;
 
 export async function openSpot(view) {
@@ -19,54 +20,62 @@ export async function openSpot(view) {
   const question = { lat, lon, month: taken ?? time.month, signature: photo, category: looks?.split(",") };
   const [found, near, roads] = await Promise.all([
     get("api/recognize", question),
-    spot ? get("api/near", { lat, lon, km: NEAR_KM, month: question.month, limit: 12 }) : { concepts: [] },
-    spot ? loadRoads(spot, ROADS_KM, time) : [],
+    spot && !looks ? get("api/near", { lat, lon, km: NEAR_KM, month: question.month, limit: 12 }) : { concepts: [] },
+    spot && !looks ? loadRoads(spot, ROADS_KM, time) : [],
   ]);
   const nearby = near.concepts.filter(({ tag }) => !found.here.includes(tag));
   return {
     name: looks ? "Your photo" : degrees(spot),
     pin: spot,
-    panel: () => [
-      looks ? photoHead(found, view) : [back(), title("At this spot"), here(found), faint(degrees(spot))],
-      roadSection(roads),
-      section(looks ? "What it may show" : "What a photo here may show", answers(found) || (looks && faint("Nothing that this map knows."))),
-      looks && photoFoot(found, view),
-      !looks && section("Nearby", folded("near", nearby.map(nearRow), 5)),
-    ],
+    panel: () => (looks ? photoPanel(found, view) : spotPanel(found, spot, nearby, roads)),
   };
 }
+
+const spotPanel = (found, spot, nearby, roads) => [
+  back(),
+  title("At this spot"),
+  here(found),
+  faint(degrees(spot)),
+  roadSection(roads),
+  found.here.length + nearby.length > 0 && section("What a photo here may show", answers(found)),
+  section("Nearby", folded("near", nearby.map(nearRow), 5)),
+];
 
 const here = (found) =>
   html("p", { class: "lead" }, found.here.length ? link(found.here[0], found.description) : "No named place is known here.");
 
 const nearRow = (one) => conceptRow(one, { aside: distance(one.distance_m) });
 
-function answers({ concepts }) {
-  return list(concepts.flatMap(({ tag, label, probability, representative }) => {
-    const level = SURENESS.findIndex(([least]) => probability >= least);
-    if (level < 0) return [];
-    const aside = html("span", { class: `sure sure-${level}`, title: `About ${percent(probability)} of such photos are tagged so` }, SURENESS[level][1]);
-    return conceptRow({ tag, label, description: "" }, { family: "plain", note: representative && `Looks like ${representative}`, aside });
-  }));
+// The method gives its best guesses however poor they are. One whose place is far off would mislead.
+function answers({ concepts, here }) {
+  const isNear = ({ tag, distance_m }) => distance_m <= 1000 * FAR_KM || here.includes(tag);
+  const levelOf = ({ probability }) => SURENESS.findIndex(([least]) => probability >= least);
+  const shown = concepts.filter((one) => isNear(one) && levelOf(one) >= 0).sort((a, b) => levelOf(a) - levelOf(b));
+  return list(shown.map((one) => answerRow(one, levelOf(one))));
 }
 
-function photoHead(found, { photo, spot }) {
+function answerRow({ tag, label, probability, representative }, level) {
+  const title = `About ${percent(probability)} of such photos get this tag`;
+  const aside = html("span", { class: `sure sure-${level}`, title }, SURENESS[level][1]);
+  return row({ to: { concept: tag }, family: "plain", label, note: representative && `Looks like ${representative}`, aside });
+}
+
+function photoPanel(found, { photo, spot }) {
   const { name, thumbnail } = previewOf(photo);
+  const placing = html("p", {}, button("place", "Place it at the middle of the map"));
   return [
     back("Put the photo away"),
     html("div", { class: "photo" },
       thumbnail && html("img", { src: thumbnail, alt: "Your photo" }),
-      html("div", {}, title(name ? "Your photo" : "A shared photo"), spot ? here(found) : html("p", {}, "Where was it taken? Click the map to say."))),
-    !spot && placing(),
+      html("div", {},
+        title(name ? "Your photo" : "A shared photo"),
+        spot ? here(found) : html("p", {}, "Where was it taken? Click the map to say."))),
+    !spot && placing,
+    section("What it may show", answers(found) || faint("Nothing that this map knows.")),
+    section("What it looks like", chips(found.category_names.slice(0, 4))),
+    section("The photo",
+      faint([name, spot && degrees(spot)].filter(Boolean).join(" · ")),
+      faint("The server does not keep it.", spot && " Click the map to move it."),
+      spot && placing),
   ];
 }
-
-const placing = () => html("p", {}, button("place", "Place it at the middle of the map"));
-
-const photoFoot = (found, { photo, spot }) => [
-  section("The classifier sees", chips(found.category_names.slice(0, 4))),
-  section("The photo",
-    faint([previewOf(photo).name, spot && degrees(spot)].filter(Boolean).join(" · ")),
-    faint("The server does not keep it.", spot && " Click the map to move it."),
-    spot && placing()),
-];

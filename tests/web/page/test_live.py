@@ -1,6 +1,8 @@
 """The open page while the graph changes, and while what is behind it fails."""
 
+import os
 import re
+import signal
 
 from playwright.sync_api import expect
 
@@ -34,11 +36,11 @@ def test_uploads_through_kafka_reach_the_open_page_and_so_does_an_outage(page, s
     label(page, "Cape Byron").click()
     expect_title(page, "Cape Byron")
 
-    own_redis.stop()
+    os.kill(own_redis.pid, signal.SIGKILL)
     expect(page.locator("#status")).to_have_text("Not live")
     expect(page.locator("#stale")).to_contain_text("Updates have stopped. This is the map as of")
     assert accessibility_faults(page) == []
-    own_redis.start()
+    own_redis.restart()
     expect(page.locator("#stale")).to_be_hidden()
 
     stream.send([{"op": "erase", "user": "newcomer"}])

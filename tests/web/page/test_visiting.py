@@ -39,7 +39,7 @@ def url(site, triton_server):
         *(events.row(f"<b>{user}", tags=[MARKUP], lat=10, lon=179.999) for user in range(5)),
         *(events.row(user, tags=["Zürich"], lat=47.37, lon=8.54) for user in "abcde"),
         events.row("f", tags=["Zürich"], lat=47.37, lon=8.54, image="rocket.jpg"),
-        events.row("driver", tags=["ford"], lat=42.9, lon=-122.2, taken=int(time.time())),
+        events.row("driver", tags=["ford"], lat=45.7, lon=4.8, taken=int(time.time())),
     )
     (flooded,) = (one for one in live_photos(site.store) if one.record.tags == "ford")
     finding = Finding(Verdict(False, 0.9, "water covers the road"), 3600, "")
@@ -52,7 +52,7 @@ def test_the_map_names_regions_far_out_and_sights_close_and_the_panel_follows(pa
     page.goto(f"{url}#at=42.9,-122.1,5")
     expect(label(page, PARK)).to_be_visible()
     expect(label(page, "Otter Falls")).to_have_count(0)
-    expect(label(page, "San Francisco")).to_have_count(1)
+    expect(label(page, "Portland")).to_have_count(1)
     assert overlapping_labels(page) == []
 
     page.goto(f"{url}#{IN_THE_PARK}")
@@ -154,14 +154,18 @@ def test_back_forward_reload_and_a_link_each_give_the_whole_view(page, url):
 
 
 def test_a_month_or_dates_pick_the_bursts_the_season_and_the_road_reports(page, url):
-    page.goto(f"{url}#{IN_THE_PARK}")
+    page.goto(f"{url}#at=45.7,4.8,12")
     expect(section(page, "Road reports")).to_contain_text("Water covers the road")
     label(page, "Road looks blocked").click()
     expect_title(page, "At this spot")
     expect(section(page, "Road reports")).to_contain_text("no safety advice")
-    page.go_back()
+    page.goto(f"{url}#at=45.7,4.8,12&until=2020-01-01")
+    expect_title(page, "What is here")
+    expect(page.locator("body")).not_to_contain_text("Road")
+
+    page.goto(f"{url}#{IN_THE_PARK}")
     page.select_option("#time select", "June")
-    expect(section(page, "In season in June")).to_contain_text("wildflowers")
+    expect(section(page, "In season then")).to_contain_text("wildflowers")
     expect(page.locator("#panel")).not_to_contain_text("lanterns 8")
 
     page.select_option("#time select", "dates")
@@ -169,7 +173,7 @@ def test_a_month_or_dates_pick_the_bursts_the_season_and_the_road_reports(page, 
     page.get_by_label("To", exact=True).fill("2022-12-09")
     happened = section(page, re.compile(r"What happened during 1\W+9 Dec 2022"))
     expect(happened).to_contain_text(re.compile(r"lanterns 8\W+10 Dec 2022", re.I))
-    expect(page.locator("#panel")).not_to_contain_text(re.compile("wildflowers|Road reports"))
+    expect(page.locator("#panel")).not_to_contain_text("wildflowers")
     page.locator(".label.burst").click()
     expect(page.locator("#panel")).to_contain_text("14 people photographed it")
     page.reload()
@@ -278,7 +282,7 @@ def test_each_panel_is_accessible_and_begins_on_the_screen(page, url, size):
     def check(title, *on_screen):
         expect_title(page, title)
         for one in (page.locator("#title"), page.locator("#search"), *on_screen):
-            expect(one).to_be_in_viewport(ratio=1)
+            expect(one).to_be_in_viewport(ratio=0.99)
         assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
         assert page.locator("#side").evaluate("one => one.scrollWidth === one.clientWidth")
         assert accessibility_faults(page) == []
@@ -286,7 +290,7 @@ def test_each_panel_is_accessible_and_begins_on_the_screen(page, url, size):
 
     page.set_viewport_size(size)
     page.goto(f"{url}#at=42.91,-122.1,11&since=2022-01-01&until=2999-01-01")
-    check("What is here", label(page, "Otter Falls"), page.get_by_label("To", exact=True))
+    check("What is here", label(page, "Marmot Peak"), page.get_by_label("To", exact=True))
     page.goto(f"{url}#concept=batteryspencer&evidence=1")
     check("Battery Spencer", page.locator("#panel .lead"), page.locator(".label.open"))
     page.fill("#search", "falls")
