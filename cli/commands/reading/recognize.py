@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from ....concepts.descriptions import describe
 from ....concepts.events import Image
-from ....concepts.recognition.recognizer import Answer, Question, Scorer
+from ....concepts.recognition.recognizer import Question, Scorer
 from ....events.parsing import InvalidEvent, parse_query
 from ....files.backfill import beside
 from ....files.reader import Files
@@ -15,9 +15,10 @@ from ....files.row import Reading, Row
 from ....streams.images.pipeline import ImagePipeline
 from ....streams.images.queries import BadPhoto, complete
 from ...images import opened_pipeline
-from ...output import describe_metres, note, print_json, print_table, printable
+from ...output import note, print_json, print_table, printable
 from ...photo import image_named, with_question
 from ...settings import Group, Settings, json_flag, with_settings
+from ...showing import answer_rows
 from ...stores import published
 
 _QUERIES_AT_ONCE = 16
@@ -115,16 +116,6 @@ class _Run:
         if found.here:
             click.echo(f"Here: {describe(found.here[0], self._concepts)}\n")
         if found.concepts:
-            measure = "score" if self._scorer == "paper" else "probability"
-            header = ("concept", measure, "label", "nearest place", "looks like")
-            print_table([header, *map(_cells, found.concepts)])
+            print_table(answer_rows(found.concepts))
         else:
             click.echo("No concept matches.")
-
-
-def _cells(answer: Answer) -> tuple[str, ...]:
-    score = f"{answer.score:.3g}" if answer.probability is None else f"{answer.probability:.2f}"
-    place = f"{answer.place.lat:.4f}, {answer.place.lon:.4f}" if answer.place else ""
-    if answer.distance_m is not None:
-        place = f"{describe_metres(answer.distance_m)} away"
-    return answer.tag, score, answer.label, place, answer.representative or ""

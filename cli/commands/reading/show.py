@@ -1,21 +1,19 @@
-from calendar import month_name
-
 import click
 from msgspec.structs import asdict
 
 from ....concepts.descriptions import describe
 from ....concepts.errors import PlacegraphError
-from ....concepts.graph import Concept, Counts, Place, Requirement, judge, requirements
+from ....concepts.graph import Concept, Counts, Requirement, judge, requirements
 from ....concepts.tags import normalize_tag
 from ....inference.categories import category_names
 from ....state.graph.published import read_described
 from ....state.reader import GraphReader
 from ....state.store import Store
-from ...output import describe_metres, plural, print_json, print_table
+from ...output import plural, print_json, print_table
 from ...settings import Settings, json_flag, with_settings
+from ...showing import meaning_rows, place_rows
 from ...stores import opened_store
 
-_PLACES_SHOWN = 5
 _JUDGED = {"users", "photos", "area_users", "locality", "geospatial", "classified", "uniformity"}
 _JUDGED |= {"visual", "categories"}
 
@@ -47,7 +45,7 @@ def show(settings: Settings, tag: str, as_json: bool) -> None:
     click.echo(f"{tag}: {plural(counts.users, 'user')}, {plural(counts.photos, 'photo')}")
     if published:
         click.echo(describe(tag, concepts) + "\n")
-        print_table(_meaning(published))
+        print_table(meaning_rows(published))
     for kind, theirs in needs.items():
         click.echo(f"\n{kind.capitalize()}: {'yes' if getattr(concept, kind) else 'no'}")
         rows = list(map(_describe_need, theirs))
@@ -69,24 +67,6 @@ def _find(store: Store, text: str) -> tuple[str, Counts]:
         if (counts := store.counts(candidate)).photos:
             return candidate, counts
     raise PlacegraphError(f"No live photo has the tag {tag!r}.")
-
-
-def _meaning(concept: Concept) -> list[tuple[str, str]]:
-    fields = {
-        "label": ("Label", concept.label),
-        "role": ("Role", concept.role),
-        "same_as": ("Same as", concept.same_as),
-        "aliases": ("Aliases", ", ".join(concept.aliases)),
-        "kind": ("Kind", concept.kind),
-        "within": ("Within", ", ".join(concept.within)),
-        "months": ("In season", ", ".join(month_name[month] for month in concept.months)),
-        "representatives": ("Represented by", ", ".join(concept.representatives)),
-    }
-    return [
-        (name, f"{value}  ({concept.evidence[field]})" if field in concept.evidence else value)
-        for field, (name, value) in fields.items()
-        if value
-    ]
 
 
 def _describe_need(need: Requirement) -> tuple[str, str, str]:
@@ -122,12 +102,4 @@ def _details(
         "Tagged with": [f"{other.tag} ({other.users})" for other in published.related],
     }
     rows += [(label, ", ".join(tags)) for label, tags in links.items() if tags]
-    places = [_describe_place(place) for place in published.places[:_PLACES_SHOWN]]
-    if len(published.places) > _PLACES_SHOWN:
-        places.append(f"and {len(published.places) - _PLACES_SHOWN} more")
-    return rows + [("" if row else "Places", place) for row, place in enumerate(places)]
-
-
-def _describe_place(place: Place) -> str:
-    spread = describe_metres(place.spread_m)
-    return f"{place.lat:.5f}, {place.lon:.5f}  ±{spread}, {plural(place.users, 'user')}"
+    return rows + place_rows(published)
