@@ -133,6 +133,10 @@ def _reading(
         )
     if repeats not in (None, "join", "replace"):
         raise PlacegraphError(f'repeats= takes "join" or "replace", not {repeats!r}.')
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise PlacegraphError(f"The encoding {encoding!r} is unknown. Try cp1252.") from None
     named = {field: str(name) for field, name in columns.items()}
     return Reading(named, user, encoding, separator or None, repeats)
 

@@ -90,7 +90,9 @@ class Graph(Mapping[str, Concept]):
         self, text: str, *, lat: float | None = None, lon: float | None = None, limit: int = 10
     ) -> list[Concept]:
         """Despite typos and extra words. The much used come first, and those near a position."""
-        return [self[tag] for tag in self._search.find(text, position_of(lat, lon))[:limit]]
+        return [
+            self[tag] for tag in self._search.find(text, position_of(lat, lon))[: _checked(limit)]
+        ]
 
     def recognize(
         self,
@@ -116,7 +118,7 @@ class Graph(Mapping[str, Concept]):
                 raise TypeError("The photo is a path, a URL or bytes. A position is lat= and lon=.")
             with errors_with_keywords():
                 question = self._classifier(model).with_photo(question, photo)
-        found = self._recognizer.recognize(question, limit=limit)
+        found = self._recognizer.recognize(question, limit=_checked(limit))
         description = self[found.here[0]].description if found.here else None
         return Recognition(found.here, found.concepts, description)
 
@@ -191,3 +193,9 @@ class Graph(Mapping[str, Concept]):
     @cached_property
     def _recognizer(self) -> Recognizer:
         return Recognizer(self._concepts, self.method, self._source.recognition_model())
+
+
+def _checked(limit: int) -> int:
+    if limit < 1:
+        raise PlacegraphError("limit= must be 1 or more.")
+    return limit

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import lru_cache
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -60,12 +61,7 @@ class _Records(Files):
         return read_objects(path, self._items(), self._reading, SAMPLE_ROWS, self.seen.notes)
 
     def _items(self) -> Iterator[Item]:
-        """With its JSON, a row in the contract's words is not mapped, which saves a third."""
-        keeps_json = True
         for number, record in enumerate(self._records):
-            if number == 0 and self._is_table:
-                columns = find_columns(list(record), {})
-                keeps_json = all(field == name for field, name in columns.items())
             try:
                 line = to_json(record)
             except (TypeError, ValueError, OverflowError, RecursionError) as error:
@@ -75,7 +71,30 @@ class _Records(Files):
             if type(record) is dict and bytes in map(type, record.values()):  # JSON has base64
                 yield number, row | {k: v for k, v in record.items() if type(v) is bytes}, None
             else:
-                yield number, row, line if keeps_json else None
+                yield number, row, None if self._is_table and _needs_mapping(row) else line
+
+
+class _Tidy(msgspec.Struct, gc=False):
+    user: Annotated[str, msgspec.Meta(min_length=1)] | int
+    lat: float
+    lon: float
+    tags: list[str]
+    categories: list[int] | None = None
+    op: None = None
+
+
+def _needs_mapping(row: dict[str, Any]) -> bool:
+    """If not, its JSON is taken for the event, at a tenth of the cost."""
+    try:
+        msgspec.convert(row, _Tidy)
+    except msgspec.ValidationError:
+        return True
+    return _has_other_names(tuple(row))
+
+
+@lru_cache(maxsize=1)
+def _has_other_names(names: tuple[str, ...]) -> bool:
+    return any(field != name for field, name in find_columns(names, {}).items())
 
 
 def _pandas_rows(frame: Any) -> Iterator[dict[str, Any]]:

@@ -67,7 +67,8 @@ def _mapped(item: Item, layout: Layout, reading: Reading) -> Item:
     place, row, line = item
     if isinstance(row, InvalidEvent):
         return item
-    if not isinstance(row, dict) or (line and not reading.columns and _is_event(row)):
+    is_told = reading.columns or reading.repeats == "join"
+    if not isinstance(row, dict) or (line and not is_told and _is_event(row)):
         line = line or msgspec.json.encode(row)
         return place, [line], line  # the parser has the last word
     try:
@@ -97,6 +98,8 @@ def _row_of(item: Object) -> Object:
 def _is_event(item: Object) -> bool:
     """Is it in the contract's own words? Then its other fields are ignored, as on the topic."""
     if not isinstance(item.get("user"), str | int) or "__deleted" in item or "__op" in item:
+        return False
+    if isinstance(item.get("id"), float):  # as pandas writes a column that has a gap
         return False
     if item.get("op") in ("delete", "erase"):
         return "id" in item or item["op"] == "erase"
