@@ -146,9 +146,10 @@ def _suggest(folder: Path) -> None:
             f"  {program} send {where}/uploads.jsonl && {program} status --wait"
         )
     if find_spec("fastapi_offline"):
-        click.echo(f"\nSee it on a map:\n  {program} serve --data-dir {where}")
+        flags = ["--data-dir", str(folder), "--pictures", "--image-root", str(folder)]
+        click.echo(f"\nSee it on a map:\n  {program} serve {shlex.join(flags)}")
         if sys.stdin.isatty() and sys.stdout.isatty() and click.confirm("Run that now?", True):
-            serve.main(["--data-dir", str(folder)], standalone_mode=False)
+            serve.main(flags, standalone_mode=False)
 
 
 def _program() -> str:
