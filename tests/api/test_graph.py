@@ -19,7 +19,7 @@ UPLOADS = [
     *Sample(with_photos=False).uploads,
     *everyday(range(-30, 30)),
     *on(0, range(20), ["flood"]),
-    *crowd(range(9), ["Orvanek Falls", "orvanek", "nikond90"], lat=45.001, km=0.01),
+    *crowd(range(9), ["Orvanek Falls", "orvanek", "nikond90"], lat=45.0015, lon=7.0005, km=0.01),
     *crowd(range(9), [MARKUP], lat=-40),
 ]
 
@@ -83,7 +83,7 @@ def test_the_tables_leave_out_noise_unless_they_are_asked_for_all(graph):
     assert every.users.is_monotonic_decreasing
     falls = graph.places().set_index("tag").loc["orvanekfalls"]
     assert (falls.label, falls.kind, falls.users) == ("Orvanek Falls", "waterfall", 9)
-    assert (falls.lat, falls.lon) == pytest.approx((45.001, 7), abs=0.001)
+    assert (falls.lat, falls.lon) == pytest.approx((45.0015, 7.0005))
     assert 50 <= falls.spread_m < 100
     assert ["skógafoss", "waterfall"] in graph.edges()[["source", "target"]].to_numpy().tolist()
     related = graph.edges("related").set_index(["source", "target"]).users
