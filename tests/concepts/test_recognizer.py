@@ -9,8 +9,9 @@ from placegraph.concepts.method import Method
 from placegraph.concepts.recognition import model
 from placegraph.concepts.recognition.learning import learn
 from placegraph.concepts.recognition.recognizer import Question, Recognizer
+from placegraph.concepts.search import Search
 from placegraph.concepts.signatures import condense
-from support.events import parse_rows
+from support.events import parse_rows, read_rows
 from support.meanings import crowd, elsewhere
 
 PARK = [("vorlandnationalpark", 0.5), ("vorland", 0.4), ("2011", 0.9)]
@@ -156,3 +157,16 @@ def test_after_the_likeliest_a_sight_goes_before_a_region_that_is_a_little_likel
     assert (first.tag, sight.tag, region.tag) == ("vorland", "orvanektower", "telmark")
     assert first.score > sight.score > region.score
     assert sight.probability < region.probability
+
+
+def test_search_and_far_away_answers_on_real_photos(shared):
+    photos = history.live_photos(parse_rows(read_rows(shared / "world" / "classified.jsonl")))
+    concepts = batch.compute_graph(photos, Method()).concepts
+    for text, tag in {"New Yrok": "newyork", "México": "mexico", "Paris, France": "paris"}.items():
+        assert Search(concepts).find(text)[0] == tag
+    world = Recognizer(concepts, Method(), learn(photos, concepts, Method()))
+    assert chances(world, (-40, -30)) == chances(world, (-45, -50)) == {}
+    assert world.recognize(Question((48.858, 2.294))).here[:2] == ["paris", "france"]
+    london = world.recognize(Question((51.507, -0.128), (497,)), limit=50).concepts
+    assert london[0].tag == "london"
+    assert [one.distance_m for one in london if one.tag == "buildings"] == [None]

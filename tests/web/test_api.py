@@ -1,5 +1,4 @@
 import json
-import re
 import select
 import socket
 from contextlib import ExitStack
@@ -12,7 +11,6 @@ from placegraph.cli.sample import Sample
 from placegraph.inference.images.policy import MAX_IMAGE_BYTES
 from support.pictures import photo, with_position
 from support.towns import on
-from support.waiting import until
 
 
 def client(url, **options):
@@ -153,17 +151,3 @@ def test_with_a_token_every_route_needs_it(serve):
             assert wrong.request(method, url + path[1:]).status_code == 401
     assert client(url).get("status").json()["code"] == "token"
     assert client(url, headers={"Authorization": "Bearer sesame"}).get("status").status_code == 200
-
-
-def test_search_and_far_away_answers_on_real_photos(shared, cli):
-    cli.run("ingest", shared / "world" / "classified.jsonl")
-    server = cli.start("serve", "--port", 0)
-    api = client(until(lambda: re.search(r"http://\S+", server.log.read_text()))[0])
-    for text, tag in {"New Yrok": "newyork", "México": "mexico", "Paris, France": "paris"}.items():
-        assert tags(api.get("search", params={"q": text}))[0] == tag
-    for at_sea in ("lat=-40&lon=-30", "lat=-45&lon=-50"):
-        assert tags(api.get(f"recognize?{at_sea}")) == []
-    assert api.get("recognize?lat=48.858&lon=2.294").json()["here"][:2] == ["paris", "france"]
-    london = api.get("recognize?lat=51.507&lon=-0.128&category=497&limit=50").json()["concepts"]
-    assert london[0]["tag"] == "london"
-    assert [one["distance_m"] for one in london if one["tag"] == "buildings"] == [None]
