@@ -70,6 +70,7 @@ def _records(uploads: list[Upload]) -> Iterator[list[str]]:
                 for upload in uploads:
                     producer.produce(name, msgspec.json.encode(shape(upload)), upload["user"])
                 producer.flush(300)
+                producer.close()
                 agent = rig.start_worker("--role", "stream", *flags)
                 first, last = rig.readings(agent, rig.photos, [photos])
                 yield [name, *last.since(first).cells()]

@@ -1,6 +1,6 @@
 """One row, whatever its names and nesting, into the events that it stands for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ..parsing import InvalidEvent
@@ -12,6 +12,7 @@ from .paths import ABSENT, follow
 from .strays import reject_strays
 
 _CHARACTERS_REMEMBERED = 1_000_000
+_SHAPE = {"type", "coordinates"}
 
 
 class Mapper:
@@ -32,8 +33,9 @@ class Mapper:
     def values(self, row: Object, checks_for_strays: bool = False) -> dict[str, Any]:
         """By field. One that the row lacks is left out, and one that it leaves empty is not."""
         flat, values = flatten(row), {}
+        both = row if flat is row else {**flat, **row}
         for field, column in self.columns(flat).items():
-            value = flat[column] if column in flat else follow(column, {**flat, **row})
+            value = flat[column] if column in flat else follow(column, both)
             if value is not ABSENT:
                 values[field] = value
         is_whole = "lat" in values and "tags" in values
@@ -91,15 +93,15 @@ def flatten(row: Object) -> Object:
         return row
     if row.get("type") == "Feature" and isinstance(properties := row.get("properties"), dict):
         row = {name: row[name] for name in ("id", "geometry") if name in row} | properties
-    return dict(_leaves(row, 3))
+    return _leaves(row, "", 3, {})
 
 
-def _leaves(row: Object, depth: int) -> Iterator[tuple[str, Any]]:
+def _leaves(row: Object, prefix: str, depth: int, into: dict[str, Any]) -> Object:
     for name, value in row.items():
-        if len(name := str(name)) > MAX_NAME_LENGTH:
+        if len(name := f"{prefix}{name}") > MAX_NAME_LENGTH:
             continue
-        is_shape = isinstance(value, dict) and {"type", "coordinates"} <= value.keys()
-        if isinstance(value, dict) and value and depth and not is_shape:
-            yield from ((f"{name}.{inner}", leaf) for inner, leaf in _leaves(value, depth - 1))
+        if type(value) is dict and value and depth and not value.keys() >= _SHAPE:
+            _leaves(value, f"{name}.", depth - 1, into)
         else:
-            yield name, value
+            into[name] = value
+    return into

@@ -6,6 +6,7 @@ from typing import Any
 
 import jmespath
 from jmespath import functions
+from jmespath.visitor import TreeInterpreter
 
 from ..parsing import InvalidEvent
 from .literals import from_literal, is_empty
@@ -25,33 +26,35 @@ class _Functions(functions.Functions):
         return None if is_empty(value) else float(value) / 1e7
 
 
-_OPTIONS = jmespath.Options(custom_functions=_Functions())
+_INTERPRETER = TreeInterpreter(jmespath.Options(custom_functions=_Functions()))
+"""jmespath's `search` makes one for each call, which doubles its cost."""
 
 
 def follow(path: str, row: Mapping[str, Any]) -> Any:
     """ABSENT if it leads nowhere, unless what it starts from is there and empty."""
-    if (compiled := compile_path(path)) is None:
+    if (compiled := _compile(path)) is None:
         return ABSENT
-    expression, names = compiled
+    tree, names = compiled
     starts = {name: from_literal(row[name]) for name in names if name in row}
     try:
-        found = expression.search({**row, **starts}, _OPTIONS)
+        found = _INTERPRETER.visit(tree, {**row, **starts})
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise InvalidEvent("field", f"{path} cannot be worked out: {error!s:.200}") from None
-    if expression.parsed["type"] == "multi_select_list":  # [a, b], of which some cells are empty
+    if tree["type"] == "multi_select_list":  # [a, b], of which some cells are empty
         found = [one for one in found if not is_empty(one)]
-    is_blank = starts and all(map(is_empty, starts.values()))
-    return ABSENT if found in (None, []) and not is_blank else found
+    if found is None or found == []:
+        return found if starts and all(map(is_empty, starts.values())) else ABSENT
+    return found
 
 
 @lru_cache(maxsize=256)
-def compile_path(path: str) -> tuple[Any, set[str]] | None:
+def _compile(path: str) -> tuple[Any, set[str]] | None:
     """With the names in it. None for a name that is no path, such as `Photo ID`."""
     try:
-        expression = jmespath.compile(path)
+        tree = jmespath.compile(path).parsed
     except ValueError:
         return None
-    return expression, set(_names(expression.parsed))
+    return tree, set(_names(tree))
 
 
 def _names(node: Any) -> Iterator[str]:

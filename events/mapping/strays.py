@@ -10,6 +10,7 @@ from .columns import NAMES, plain
 from .literals import is_empty
 from .positions import POINT_NAMES, pair_of, point_of
 
+_LONGEST = 200
 _LATITUDE = re.compile(r"(?:^|[\W_])[lL]at(?:itude)?(?![a-z])|[a-z]Lat(?:itude)?(?![a-z])|^LAT")
 
 
@@ -31,7 +32,7 @@ def reject_strays(values: Mapping[str, Any], flat: Mapping[str, Any]) -> None:
 
 
 def _remedy(name: str, value: Any) -> str | None:
-    role = _role(name)
+    role, value = _role(name), value[:_LONGEST] if isinstance(value, str) else value
     if role == "lat":
         is_number = not isinstance(value, bool) and re.search("[1-9]", str(value)[:40])
         return f"--column lat={name} --column lon=PATH" if is_number else None

@@ -1,5 +1,6 @@
 """A line of the topic, as the worker reads it. No name is guessed, since no one is watching."""
 
+import json
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,9 +9,9 @@ from typing import Any
 import msgspec
 
 from ...concepts.events import Basis, Event, Stamp
-from ..parsing import InvalidEvent, check_size, is_skipped, parse_event
+from ..parsing import InvalidEvent, check_limit, check_size, is_skipped, parse_event
 from .changes import Change, change_of, without_schema
-from .literals import is_safe_to_decode
+from .literals import MAX_VALUES, most_values
 from .mapper import Mapper, flatten
 
 _DELETES_REMEMBERED = 1000
@@ -59,9 +60,9 @@ class LineReader:
                 self._deleted.appendleft(key)
                 change = change._replace(row={**change.row, **_fields_of(key)})
             return self._mapper.events(change, self._separator)
-        if self._maps_all and (
-            not self._renamed or not self._mapper.values(row).keys().isdisjoint(self._renamed)
-        ):
+        is_plain = bool(self._renamed) and isinstance(row.get("user"), str | int)
+        is_plain = is_plain and self._mapper.values(row).keys().isdisjoint(self._renamed)
+        if self._maps_all and not is_plain:
             return self._mapper.events(Change(row), self._separator)
         self._contract.values(row, checks_for_strays=True)
         return None
@@ -91,9 +92,10 @@ def _fields_of(key: bytes) -> dict[str, Any]:
 def _decode(line: bytes) -> Any:
     """None if it is not JSON, which the event's parser then says."""
     check_size(line)
-    if not is_safe_to_decode(line):
-        return None
-    try:
+    if len(line) > MAX_VALUES:
+        check_limit("values in a row", most_values(line), MAX_VALUES)
+    with suppress(ValueError):
         return msgspec.json.decode(line)
-    except ValueError:
-        return None
+    with suppress(ValueError):  # the parser lets pass a bad byte in a field that it does not read
+        return json.loads(line.decode(errors="surrogateescape"))
+    return None

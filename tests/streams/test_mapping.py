@@ -67,6 +67,7 @@ def test_an_upload_in_each_shape(value):
         row("ana") | {"__deleted": "true"},
         row("ana", lat="nonsense") | {"__deleted": True},
         with_schema(row("ana") | {"__op": "d"}),
+        encoded(row("ana") | {"__deleted": "true"})[:-1] + b', "note": "caf\xe9"}',
     ],
 )
 def test_a_delete_needs_no_flag_and_happens_now(value):

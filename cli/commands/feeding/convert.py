@@ -1,6 +1,5 @@
 import asyncio
 import sys
-import zlib
 from collections import Counter
 from typing import Any
 
@@ -44,7 +43,7 @@ def convert(files: Files, skipped: bool) -> None:
 
 async def _convert(files: Files, with_skipped: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
-    # Photos may share a slot, and then a retraction that changes nothing is printed.
+    # A Bloom filter. Where it errs, a retraction that changes nothing is printed.
     was_printed = bytearray(_SLOTS)
     async for rows in files.batches(ROWS_A_BATCH):
         lines = []
@@ -57,10 +56,14 @@ async def _convert(files: Files, with_skipped: bool) -> Counter[str]:
                 continue
             for what in lacks(event):
                 counts[what] += 1
-            slot = zlib.crc32(f"{event.user} {getattr(event, 'id', '')}".encode()) % _SLOTS
+            first, second = divmod(hash((event.user, getattr(event, "id", ""))) % _SLOTS**2, _SLOTS)
             counts["skipped"] += is_skipped(event)
-            if with_skipped or was_printed[slot] or not is_skipped(event):
-                was_printed[slot] = True
+            if (
+                with_skipped
+                or (was_printed[first] and was_printed[second])
+                or not is_skipped(event)
+            ):
+                was_printed[first] = was_printed[second] = True
                 lines.append(_line(row, event))
         click.echo(b"".join(lines), nl=False)
         counts.update(rows=len(rows), printed=len(lines))
