@@ -12,7 +12,7 @@ from ..concepts.events import Basis, Event, Stamp
 from ..events.mapping.stream import LineReader
 from ..events.parsing import MAX_EVENT_BYTES, InvalidEvent, check_event, is_skipped, lacks
 from ..files.reader import Files
-from ..files.row import Unreadable, name_of
+from ..files.row import STDIN, Unreadable, name_of
 from ..files.source import READ_ERRORS, decompressed, open_raw
 from ..streams.kafka.records import Parsed, parse_record
 from .output import Progress, note, printable
@@ -29,7 +29,7 @@ def check_rows(files: Files) -> Counter[str]:
                     counts["rejected"] += 1
                     report_rejected(row, error)
             counts["rows"] += len(rows)
-            counts["converted"] += any(row.layout for row in rows)
+            counts["converted"] += any(row.layout and _may_be_produced(row.file) for row in rows)
             progress.update(describe_progress(files, counts["rows"]))
 
     counts: Counter[str] = Counter()
@@ -51,6 +51,10 @@ def check_records(paths: Sequence[Path], reader: LineReader) -> Counter[str]:
                 line = number + max(letter.arrival.line - 1, 0)
                 note(printable(f"{name_of(path)}:{line}: {letter.detail}"))
     return counts
+
+
+def _may_be_produced(path: Path) -> bool:
+    return path == STDIN or "json" in path.name.lower()
 
 
 def _records(path: Path) -> Iterator[tuple[int, bytes]]:

@@ -55,6 +55,20 @@ GUARDS = [
         "test_invalid_events_go_to_dead_letters",
     ),
     Guard(
+        "a position under another name retracts the photo",
+        "events/mapping/stream.py",
+        "self._contract.values(row, checks_for_strays=True)",
+        "pass",
+        "test_a_position_under_another_name_retracts_nothing",
+    ),
+    Guard(
+        "a flattened delete is stored as an upload",
+        "events/mapping/stream.py",
+        """ and b'"__' not in line""",
+        "",
+        "test_a_delete_needs_no_flag_and_happens_now",
+    ),
+    Guard(
         "deep nesting raises RecursionError",
         "events/parsing.py",
         "    check_size(line)\n    header =",

@@ -73,7 +73,7 @@ def find_columns(
     for axis in ("lat", "lon"):
         if side := _SIDE_IN_NAME.search(columns.get(axis, "")):
             columns.setdefault(f"{axis}_ref", f"'{side[1]}'")
-    return {field: name for field, name in columns.items() if named.get(field) != ""}
+    return {field: columns[field] for field in NAMES if field in columns and named.get(field) != ""}
 
 
 def _usual_columns(names: Sequence[str], by_plain: Mapping[str, str]) -> dict[str, str]:
