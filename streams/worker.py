@@ -15,6 +15,7 @@ from ..monitor.freshness import Freshness
 from ..monitor.health import Activity, Health
 from ..monitor.outages import OutageWaiter
 from ..refresh.pace import Pace
+from ..state.photos.answers import note_answers_topic
 from ..state.photos.ingested import lost_rows
 from ..state.photos.lanes import Lane
 from ..state.photos.order import Outcome
@@ -138,6 +139,8 @@ class Worker:
             await self._consume(app)
 
     async def _resume(self) -> dict[int, int]:
+        if topic := self._kafka.settings.answers_topic:
+            await self._waiter.in_thread(note_answers_topic, self._store.facts, topic)
         return await self._waiter.in_thread(resume_offsets, self._store, self._kafka)
 
     async def _consume(self, app: App) -> None:

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...concepts.events import Photo, Upload
+from ..facts import Facts
 from ..keys import UserKey
 from .order import Input, Resolution
 from .precedence import Marker
 from .records import Record, Uploaded, unhidden
+
+_TOPIC = "answers topic "
 
 
 class Owed(NamedTuple):
@@ -20,6 +23,15 @@ class Owed(NamedTuple):
 
 SendAnswers = Callable[[Sequence[Owed]], None]
 """Returns once Kafka has them all."""
+
+
+def note_answers_topic(facts: Facts, topic: str) -> None:
+    """So that an erasure finds every topic that may hold the user's answers."""
+    facts.claim({_TOPIC + topic: True})
+
+
+def answers_topics(facts: Facts) -> set[str]:
+    return {name.removeprefix(_TOPIC) for name in facts.chosen() if name.startswith(_TOPIC)}
 
 
 def owed_by_a_step(

@@ -77,6 +77,7 @@ def play(stream, triton_server, host):
     assert cli.json("verify")["ok"]
 
     stream.send([{"op": "erase", "user": "bo"}])
+    del cli.settings["answers_topic"]  # the store remembers it
     cli.run("erase", "cy")
     stream.settle()
     assert {user for (user, _), answer in latest_answers(stream).items() if answer} == {"ana"}

@@ -8,7 +8,7 @@ from ....concepts.errors import Outage, PlacegraphError
 from ....files.row import STDIN, Row
 from ....refresh.settling import settle
 from ....state.disk import NotRewritten
-from ....state.photos.answers import Owed
+from ....state.photos.answers import Owed, answers_topics
 from ....state.photos.user_data import End, erase_user, read_user
 from ....state.store import Store
 from ...brokers import opened_brokers
@@ -50,16 +50,18 @@ def _erase(settings: Settings, store: Store, user: str) -> tuple[int, list[str]]
     """Redis comes first, so that it does not wait for a Kafka that is down."""
     ids = [kept.id for kept in read_user(store, user)[0]]
     when, photos = erase_user(store, user)
+    topics = sorted(answers_topics(store.facts) | set(filter(None, [settings.answers_topic])))
     if not settings.kafka:
         was_streamed = any(status.offsets for status in store.statuses())
-        return photos, ["Kafka's topics, until their retention ends"] if was_streamed else []
+        left = ["Kafka's topics, until their retention ends"] if was_streamed else []
+        return photos, left + [f"the topic {one}, until its answers expire" for one in topics]
     left = [f"the topic {settings.topic} and its dead letters, until their retention ends"]
-    if settings.answers_topic:
-        left.append(f"the topic {settings.answers_topic}, until it is compacted or they expire")
+    left += [f"the topic {one}, until it is compacted or they expire" for one in topics]
     try:
         with opened_brokers(settings) as kafka:
             _erase_from_the_stream(kafka, store, user, when)
-            _take_back_answers(kafka, store, user, ids)
+            for topic in filter(kafka.describe, topics):
+                _take_back_answers(kafka, store, topic, user, ids)
     except (Outage, PlacegraphError) as error:
         left.append(f"any other store that reads that topic, which was not told ({error})")
     return photos, left
@@ -78,12 +80,13 @@ def _erase_from_the_stream(kafka: "Brokers", store: Store, user: str, when: int)
             sender.send([Row(STDIN, 1, event)])
 
 
-def _take_back_answers(kafka: "Brokers", store: Store, user: str, ids: list[str]) -> None:
+def _take_back_answers(
+    kafka: "Brokers", store: Store, topic: str, user: str, ids: list[str]
+) -> None:
     from ....streams.kafka.answers import Answers
 
-    if topic := kafka.settings.answers_topic:
-        with closing(Answers(kafka, store)) as answers:
-            answers.send([Owed(topic, user, photo_id, None) for photo_id in ids])
+    with closing(Answers(kafka, store)) as answers:
+        answers.send([Owed(topic, user, photo_id, None) for photo_id in ids])
 
 
 def _purge(settings: Settings, store: Store) -> list[str]:

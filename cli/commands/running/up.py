@@ -27,7 +27,6 @@ _SHARED = (
     "kafka",
     "topic",
     "dead_letter_topic",
-    "answers_topic",
     "group",
     "prefix",
     "triton_url",
