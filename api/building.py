@@ -5,7 +5,7 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
@@ -21,15 +21,15 @@ from ..concepts.bulk.graph import BulkGraph, Concepts
 from ..concepts.bulk.workspace import Workspace
 from ..concepts.errors import PlacegraphError
 from ..concepts.events import Photo, Upload, pseudonym
-from ..concepts.method import Method
+from ..concepts.method import Method, make_method
 from ..concepts.recognition.model import Model
 from ..concepts.time.bursts import Burst, strongest_first
 from ..events.mapping.columns import NAMES
 from ..events.parsing import InvalidEvent, parse_time
 from ..files.row import Reading
 from ..refresh.bursts import Bursts
-from ..state.store import make_method
 from .graph import Graph
+from .helper import Helped
 from .keywords import errors_with_keywords
 from .records import to_json
 from .report import Report, RowsWarning
@@ -69,30 +69,28 @@ def build(
     """
     method, blocked, report = _method(thresholds), _blocklist(block), Report()
     reading = _reading(columns or {}, user, encoding, tag_separator, repeats)
-    with errors_with_keywords():
-        with _no_garbage_collection():
-            uploads = read_uploads(source, reading, method, _micros(as_of), report)
+    micros = _micros(as_of)
+    # Without images, this work makes millions of objects and no cycles to look for.
+    pause = nullcontext() if model else _no_garbage_collection()
+    with errors_with_keywords(), closing(Helped()) as workspace, pause:
+        uploads = read_uploads(source, reading, method, micros, report, workspace.start)
         if len(report.rejected) == report.rows > 0:
             raise PlacegraphError(f"No row is valid. The first is {report.rejected[0]}")
         photos, model = _photos(uploads, method, model, report)
-    with _no_garbage_collection():
-        built = _Built(uploads, photos, method, blocked)
-    report.photos = len(photos)
+        chunks, report.photos = _chunks(uploads, photos, workspace), len(photos)
+        del uploads, photos
+        built = _Built(chunks, method, blocked, workspace)
     if report.has_losses:
         warnings.warn(f"{report}\nSee the graph's `report`.", RowsWarning, stacklevel=2)
-    return Graph(built.concepts, built, method, len(photos), model, report=report)
+    return Graph(built.concepts, built, method, report.photos, model, report=report)
 
 
 class _Built:
     """Bursts and the recognition model are worked out only if they are asked for."""
 
     def __init__(
-        self, uploads: list[Upload], photos: list[Photo], method: Method, blocked: Blocklist
+        self, chunks: Chunks, method: Method, blocked: Blocklist, workspace: Workspace
     ) -> None:
-        chunks = Chunks(workspace := Workspace())
-        owned = zip((upload.user for upload in uploads), photos, strict=True)
-        for user, theirs in groupby(owned, itemgetter(0)):
-            chunks.add(pseudonym(user), [photo for _, photo in theirs])
         self._graph, self._blocked = BulkGraph([chunks], method, workspace), blocked
         cuts = median_cuts(self._graph, method.splits)
         self.concepts: Concepts = self._graph.concepts(cuts, blocked)
@@ -104,6 +102,14 @@ class _Built:
 
     def recognition_model(self) -> Model:
         return self._graph.model(self.concepts)
+
+
+def _chunks(uploads: list[Upload], photos: list[Photo], workspace: Workspace) -> Chunks:
+    chunks = Chunks(workspace)
+    owned = zip((upload.user for upload in uploads), photos, strict=True)
+    for user, theirs in groupby(owned, itemgetter(0)):
+        chunks.add(pseudonym(user), [photo for _, photo in theirs])
+    return chunks
 
 
 def _photos(
@@ -169,7 +175,6 @@ def _micros(as_of: str | datetime | None) -> int | None:
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """This work makes millions of objects and no cycles. Looking for some would add a fifth."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,15 +1,16 @@
 """The graph that is published in a store."""
 
 from os import PathLike
+from typing import TYPE_CHECKING
 
-from ..cli.settings import found_settings
-from ..cli.stores import published
 from ..concepts.errors import PlacegraphError
 from ..concepts.recognition.model import Model
 from ..concepts.time.bursts import Burst
-from ..state.reader import GraphReader
 from .graph import Graph
 from .keywords import errors_with_keywords
+
+if TYPE_CHECKING:
+    from ..state.reader import GraphReader
 
 
 def connect(
@@ -23,6 +24,9 @@ def connect(
     With no `url` of a Redis, the store is the one that a command would find: by the PLACEGRAPH_*
     variables, then a running `placegraph up`, then the embedded store in `data_dir`.
     """
+    from ..cli.settings import found_settings  # `build` starts faster without Redis's client
+    from ..cli.stores import published
+
     with errors_with_keywords():
         settings = found_settings(redis_url=url, data_dir=data_dir, prefix=prefix)
         with published(settings) as (snapshot, reader):
@@ -35,7 +39,7 @@ def connect(
 class _Copy:
     """All is read at once, since the embedded Redis stops again."""
 
-    def __init__(self, reader: GraphReader) -> None:
+    def __init__(self, reader: "GraphReader") -> None:
         self._bursts = reader.bursts()
         self._model: Model | str
         try:

@@ -114,7 +114,7 @@ def _plain(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, datetime):
-        return value.isoformat()
+        return datetime.isoformat(value)  # pandas' own is several times slower
     if isinstance(value, np.datetime64):
         return value.astype("datetime64[us]").item()
     if isinstance(value, np.ndarray | np.generic):

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..state.photos.horizon import Horizon
 from .records import IN_MEMORY, files_of
 from .report import Rejected, Report
 
+MANY_ROWS = 10_000
 _ROWS_AT_ONCE = 1000
 
 _MISDATED = "With a `taken` that cannot be read or believed, unlike 2024-05-01 14:30"
@@ -26,7 +27,12 @@ Removals = list[tuple[Row, Event]]
 
 
 def read_uploads(
-    source: Any, reading: Reading, method: Method, as_of: int | None, report: Report
+    source: Any,
+    reading: Reading,
+    method: Method,
+    as_of: int | None,
+    report: Report,
+    on_many_rows: Callable[[], None],
 ) -> list[Upload]:
     """Each user's lie together."""
 
@@ -37,7 +43,7 @@ def read_uploads(
     files = files_of(source, reading)
     files.on_layout = lambda row: report.layouts.extend(filter(None, [row.layout]))
     backfill = Backfill(method.top_categories, reject, as_of)
-    events, removals = _events(iter(files), backfill)
+    events, removals = _events(iter(files), backfill, on_many_rows)
     live = history.live_uploads(events)
     for row in _unapplied(removals, live):
         reject(row, UNAPPLIED)
@@ -50,10 +56,14 @@ def read_uploads(
     return _retained(live, method.retention_days, report)
 
 
-def _events(rows: Iterator[Row], backfill: Backfill) -> tuple[list[Event], Removals]:
+def _events(
+    rows: Iterator[Row], backfill: Backfill, on_many_rows: Callable[[], None]
+) -> tuple[list[Event], Removals]:
     events: list[Event] = []
     removals: Removals = []
     while some := list(islice(rows, _ROWS_AT_ONCE)):
+        if backfill.rows == MANY_ROWS:
+            on_many_rows()
         for row, event in backfill.parse(some):
             events.append(event)
             if not (isinstance(event, Upload) and event.photo):

@@ -9,11 +9,10 @@ from typing import Any
 
 import click
 
-from ..concepts.events import Image
+from ..concepts.events import Image, is_url
 from ..concepts.globe import Position
 from ..concepts.recognition.recognizer import Question
 from ..concepts.tags import normalize_tags
-from ..inference.images.fetch import is_url
 
 DATE = click.DateTime(["%Y-%m-%d"])
 

@@ -79,6 +79,7 @@ class Photo(Struct, frozen=True, gc=False):
 INLINE = "inline:"
 """Begins the reference of an image that came inside its event."""
 
+SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
 _HOST = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/?#]*@)?([^/?#\x00-!]{0,100})", re.IGNORECASE)
 
 
@@ -87,6 +88,10 @@ class Image(Struct, frozen=True, gc=False):
 
     reference: str
     base64: str | None = None
+
+
+def is_url(reference: str) -> bool:
+    return SCHEME.match(reference) is not None
 
 
 def host_of(reference: str) -> str:

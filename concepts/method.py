@@ -1,8 +1,12 @@
 """Every number in the method, with its default and its meaning."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
+import msgspec
 from msgspec import Meta, Struct
+
+from .errors import PlacegraphError
 
 CATEGORY_COUNT = 1000
 """Categories are ImageNet-1k class indexes."""
@@ -56,3 +60,10 @@ class Method(Thresholds, frozen=True, kw_only=True, forbid_unknown_fields=True):
     retention_days: Annotated[
         int, Meta(ge=0, le=36_500, description="Delete photos older than this. 0 keeps them all.")
     ] = 0
+
+
+def make_method(fields: Mapping[str, Any]) -> Method:
+    try:
+        return msgspec.convert(fields, Method)
+    except msgspec.ValidationError as error:
+        raise PlacegraphError(f"A setting of the method is out of range: {error}") from None

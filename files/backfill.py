@@ -7,9 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..concepts.events import FILE_PARTITION, Basis, Event, Image, Stamp, Upload
+from ..concepts.events import FILE_PARTITION, Basis, Event, Image, Stamp, Upload, is_url
 from ..events.parsing import InvalidEvent, lacks, parse_event
-from ..inference.images.fetch import is_url
 from .row import Row
 
 OnReject = Callable[[Row, InvalidEvent], None]

@@ -9,11 +9,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ..concepts.errors import PlacegraphError
-from ..concepts.events import Image
+from ..concepts.events import Image, is_url
 from ..files.backfill import beside
 from ..files.row import Unreadable, name_of
 from ..files.source import READ_ERRORS, as_text, decompressed, lines_of, open_raw
-from ..inference.images.fetch import is_url
 
 _LOOKS_LIKE = '{"image": "photos/1.jpg", "evidence": true, "passable": false}'
 _LABELS = {None: "`evidence` false", True: "`passable` true", False: "`passable` false"}

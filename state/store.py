@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 from ..concepts.blocklist import Blocklist
 from ..concepts.errors import PlacegraphError
 from ..concepts.graph import Counts
-from ..concepts.method import Method
+from ..concepts.method import Method, make_method
 from .connection import Connection
 from .counters.entries import as_counts, read_counts
 from .facts import Facts
@@ -238,13 +238,6 @@ class Store:
 
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def make_method(fields: Mapping[str, Any]) -> Method:
-    try:
-        return msgspec.convert(fields, Method)
-    except msgspec.ValidationError as error:
-        raise PlacegraphError(f"A setting of the method is out of range: {error}") from None
 
 
 def common_offsets(statuses: Sequence[ShardStatus]) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy  # it loads a subpackage at its first use, and most commands need none
@@ -10,14 +10,13 @@ from msgspec.structs import replace
 
 from ..blocklist import Blocklist
 from ..graph import MOST_RELATED, Concept, Pair, Related
-from ..meaning.interpret import interpret
+from ..meaning.interpret import meanings_of, with_wordings
 from ..meaning.usage import gather
-from ..meaning.wording import wording_of
 from ..method import CATEGORY_COUNT, Method
 from ..recognition.learning import Learner
 from ..recognition.model import Model
 from ..rows import PhotoRows
-from ..steps.areas import Cuts
+from ..steps.areas import Cuts, Ints
 from ..steps.places import find_places
 from ..steps.representatives import with_representatives
 from ..steps.verdicts import judge_all
@@ -30,6 +29,8 @@ from .workspace import Workspace
 
 T = TypeVar("T")
 Concepts = dict[str, Concept]
+Fields = Iterable[tuple[str, dict[str, Any]]]
+"""Tags, each with some fields of its concept."""
 
 _TAGS_A_VERDICT = 1000
 _PHOTOS_A_PARTITION = 400_000
@@ -58,8 +59,15 @@ class BulkGraph:
         """Whole. The counting comes first, and its memory is free again for the tables."""
         concepts = self.judged(cuts, blocked)
         self.link(concepts, by_the_paper=self._method.edges == "paper")
-        self.place(concepts)
-        self._interpret(concepts, blocked)
+        # In this order, a workspace with a second process keeps both busy.
+        begin, method, tags = self.workspace.begin, self._method, list(concepts)
+        placed = begin(_places, self._positions(concepts, tags[::2]), method)
+        usages = {tag: use for tag in self._tidily(tags) if (use := gather(self.tables, tag))}
+        _fill(concepts, placed())
+        worded = begin(with_wordings, usages)
+        _fill(concepts, _places(self._positions(concepts, tags[1::2]), method))
+        traffic = self.tables.timeline.traffic
+        _fill(concepts, begin(meanings_of, concepts, worded(), traffic, method, blocked)())
         return concepts
 
     def judged(self, cuts: Cuts, blocked: Blocklist) -> Concepts:
@@ -72,10 +80,7 @@ class BulkGraph:
         return concepts
 
     def place(self, concepts: Concepts) -> None:
-        for tag, concept in self._tidily(concepts.items()):
-            if concept.geospatial:
-                places = find_places(self.tables.sightings.rows(tag), self._method)
-                concepts[tag] = replace(concept, places=places)
+        _fill(concepts, _places(self._positions(concepts, list(concepts)), self._method))
 
     def link(self, concepts: Concepts, by_the_paper: bool) -> None:
         """Fill in `related`, and perhaps the paper's edges."""
@@ -102,6 +107,10 @@ class BulkGraph:
         for item in items:
             yield item
             self.workspace.tidy()
+
+    def _positions(self, concepts: Concepts, tags: list[str]) -> Iterator[tuple[str, Ints]]:
+        geospatial = (tag for tag in self._tidily(tags) if concepts[tag].geospatial)
+        return ((tag, self.tables.sightings.rows(tag)) for tag in geospatial)
 
     def _are_alike(self, p: Concept, q: Concept) -> bool:
         method = self._method
@@ -137,14 +146,14 @@ class BulkGraph:
             kept = (users >= self._method.min_pair_users) & (others != first)
             yield tags[first], others[kept], users[kept]
 
-    def _interpret(self, concepts: Concepts, blocked: Blocklist) -> None:
-        usages = ((tag, gather(self.tables, tag)) for tag in self._tidily(concepts))
-        worded = {tag: (usage, wording_of(tag, usage)) for tag, usage in usages if usage}
-        traffic = self.tables.timeline.traffic
-        for tag, meaning in filter(
-            None, interpret(concepts, worded, traffic, self._method, blocked)
-        ):
-            concepts[tag] = replace(concepts[tag], **meaning)
+
+def _places(positions: Iterable[tuple[str, Ints]], method: Method) -> Fields:
+    return ((tag, {"places": find_places(rows, method)}) for tag, rows in positions)
+
+
+def _fill(concepts: Concepts, found: Fields) -> None:
+    for tag, fields in found:
+        concepts[tag] = replace(concepts[tag], **fields)
 
 
 def _verdicts(tags: list[str], counts: Array, method: Method) -> Iterator[tuple[str, Concept]]:

@@ -1,6 +1,7 @@
 """Where a computation keeps what is too large for memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from ..tables import Tables
@@ -23,6 +24,13 @@ class Workspace:
 
     def tables(self) -> Tables:
         return Tables()
+
+    def begin(self, work: Callable[..., T], *arguments: Any) -> Callable[[], T]:
+        """Call what it returns for the result, before beginning more.
+
+        Another process may do the work meanwhile.
+        """
+        return partial(work, *arguments)
 
     def tidy(self) -> None:
         """It is called between any two pieces of work on the tables."""

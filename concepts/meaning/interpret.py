@@ -5,7 +5,7 @@ piece of work, so that a refresher can spread them over its rounds.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -37,9 +37,22 @@ def with_meanings(
     method: Method,
     blocked: Blocklist,
 ) -> dict[str, Concept]:
-    worded = {tag: (usage, wording_of(tag, usage)) for tag, usage in usages.items()}
-    meanings = dict(filter(None, interpret(concepts, worded, traffic, method, blocked)))
+    meanings = dict(meanings_of(concepts, with_wordings(usages), traffic, method, blocked))
     return {tag: replace(concept, **meanings[tag]) for tag, concept in concepts.items()}
+
+
+def with_wordings(usages: Mapping[str, Usage]) -> dict[str, Worded]:
+    return {tag: (usage, wording_of(tag, usage)) for tag, usage in usages.items()}
+
+
+def meanings_of(
+    concepts: Mapping[str, Concept],
+    worded: Mapping[str, Worded],
+    traffic: Periods,
+    method: Method,
+    blocked: Blocklist,
+) -> Iterable[tuple[str, Meaning]]:
+    return filter(None, interpret(concepts, worded, traffic, method, blocked))
 
 
 def interpret(

@@ -81,6 +81,13 @@ def _accented(language: str) -> Mapping[str, str]:
     return {anyascii(word): word for word in frequencies(language, _COMMON) if not word.isascii()}
 
 
+def load(language: str) -> None:
+    """Ahead of need."""
+    frequencies(language)
+    _dictionary(language)
+    _accented(language)
+
+
 @lru_cache(maxsize=_CACHED_WORDS)
 def lemma(word: str, language: str) -> str | None:
     """The dictionary form of an ordinary word. None for a proper noun, or an unknown word."""

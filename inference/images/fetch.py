@@ -10,17 +10,11 @@ from pathlib import Path
 
 from aiohttp.abc import AbstractResolver
 
-from ...concepts.events import Image, ImageFailure
+from ...concepts.events import SCHEME, Image, ImageFailure, is_url
 from .download import Downloader
 from .memory import Share
 from .policy import MAX_IMAGE_BYTES, TOO_LARGE, FetchPolicy
 from .s3 import Buckets
-
-_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
-
-
-def is_url(reference: str) -> bool:
-    return _SCHEME.match(reference) is not None
 
 
 def without_secrets(reference: str) -> str:
@@ -51,7 +45,7 @@ class Fetcher:
         if image.base64 is not None:
             await share.resize(len(image.base64))
             return from_base64(image.base64)
-        scheme = _SCHEME.match(image.reference)
+        scheme = SCHEME.match(image.reference)
         match scheme and scheme[1].lower():
             case None:
                 return await self._read(image.reference, share)

@@ -11,8 +11,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from ...concepts.errors import first_error_alone
-from ...concepts.events import FILE_PARTITION, INLINE, Image, ImageFailure
-from ...inference.images.fetch import is_url
+from ...concepts.events import FILE_PARTITION, INLINE, Image, ImageFailure, is_url
 from ...inference.images.memory import Share
 from ...monitor import metrics
 from ...monitor.outages import OutageWaiter

@@ -1,21 +1,26 @@
 import gc
 import json
+import sys
 import warnings
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from random import Random
+from unittest.mock import patch
 
 import msgspec
 import numpy as np
 import pandas as pd
 import polars as pl
+import psutil
 import pyarrow as pa
 import pytest
 
 import placegraph
 from placegraph.cli.sample import SPOTS, Sample
+from placegraph.concepts.meaning.wording import wording_of
 from placegraph.inference.networks.classifier import SMALL_MODEL
 from support.events import read_rows, row
+from support.meanings import crowd
 from support.pictures import photo, with_position
 from support.towns import everyday, on
 
@@ -230,3 +235,18 @@ async def test_with_a_model_it_looks_at_images_also_inside_an_event_loop(cli):
     assert graph.recognize(photo("coffee.png")).concepts[0].tag == "coffee"
     with pytest.raises(placegraph.PlacegraphError, match="The photo cannot be read"):
         graph.recognize(b"no picture")
+
+
+@pytest.mark.parametrize("python", [sys.executable, "/bin/false", "/absent"])
+def test_a_second_process_changes_nothing_even_if_it_fails(monkeypatch, python):
+    rows = (
+        UPLOADS + crowd(range(9), ["Orvanek Falls"]) + crowd(range(5), ["falls", "Orvanek Falls"])
+    )
+    alone, before = build(rows), psutil.Process().children()
+    monkeypatch.setattr("placegraph.api.uploads.MANY_ROWS", 0)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(sys, "executable", python)
+    with patch("placegraph.concepts.meaning.interpret.wording_of", wraps=wording_of) as here:
+        assert build(rows) == alone
+    assert here.called == (python in ("/bin/false", "/absent"))
+    assert psutil.Process().children() == before

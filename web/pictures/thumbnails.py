@@ -12,10 +12,10 @@ from functools import lru_cache
 
 from async_lru import alru_cache
 
-from ...concepts.events import INLINE, Image, ImageFailure, host_of
+from ...concepts.events import INLINE, Image, ImageFailure, host_of, is_url
 from ...inference.images.decode import decode
 from ...inference.images.download import as_given
-from ...inference.images.fetch import Fetcher, is_url
+from ...inference.images.fetch import Fetcher
 from ...inference.images.memory import Memory
 from ...inference.images.policy import FetchPolicy
 from ..errors import warn

@@ -7,14 +7,13 @@ from msgspec.structs import astuple
 from ....concepts import history
 from ....concepts.errors import PlacegraphError
 from ....concepts.events import Upload
-from ....concepts.method import Method
+from ....concepts.method import Method, make_method
 from ....concepts.recognition.evaluation import PAPER_BANDWIDTHS_KM, Evaluation, Folds, TaggedPhoto
 from ....concepts.recognition.evaluation import evaluate as evaluate_folds
 from ....files.backfill import Backfill
 from ....files.by_user import EventsByUser
 from ....files.reader import Files
 from ....refresh.on_disk import OnDisk
-from ....state.store import make_method
 from ....streams.images.queries import BadPhoto
 from ....streams.images.unstored import classified
 from ...images import opened_pipeline
