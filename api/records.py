@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, repeat
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -61,20 +61,26 @@ class _Records(Files):
         return read_objects(path, self._items(), self._reading, SAMPLE_ROWS, self.seen.notes)
 
     def _items(self) -> Iterator[Item]:
+        """Each goes through JSON, which leaves only plain values. The sample needs those."""
+        is_told = self._reading.columns or self._reading.repeats == "join"
         for number, record in enumerate(self._records):
             try:
                 line = to_json(record)
             except (TypeError, ValueError, OverflowError, RecursionError) as error:
                 yield number, InvalidEvent("field", f"a value cannot be read: {error}"), None
                 continue
+            if number >= SAMPLE_ROWS and not is_told and _is_tidy(record):
+                yield number, None, line
+                continue
             row = msgspec.json.decode(line)
             if type(record) is dict and bytes in map(type, record.values()):  # JSON has base64
                 yield number, row | {k: v for k, v in record.items() if type(v) is bytes}, None
             else:
-                yield number, row, None if self._is_table and _needs_mapping(row) else line
+                yield number, row, None if self._is_table and not _is_tidy(row) else line
 
 
 class _Tidy(msgspec.Struct, gc=False):
+    id: str | int
     user: Annotated[str, msgspec.Meta(min_length=1)] | int
     lat: float
     lon: float
@@ -83,18 +89,20 @@ class _Tidy(msgspec.Struct, gc=False):
     op: None = None
 
 
-def _needs_mapping(row: dict[str, Any]) -> bool:
-    """If not, its JSON is taken for the event, at a tenth of the cost."""
+def _is_tidy(row: Any) -> bool:
+    """Then its JSON is taken for the event, at a tenth of the cost of mapping it."""
     try:
         msgspec.convert(row, _Tidy)
     except msgspec.ValidationError:
-        return True
-    return _has_other_names(tuple(row))
+        return False
+    return not _has_other_names(tuple(row))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=16)
 def _has_other_names(names: tuple[str, ...]) -> bool:
-    return any(field != name for field, name in find_columns(names, {}).items())
+    is_a_change = any(str(name).startswith("__") for name in names)  # Debezium's
+    columns = find_columns(list(map(str, names)), {})
+    return is_a_change or any(field != name for field, name in columns.items())
 
 
 def _pandas_rows(frame: Any) -> Iterator[dict[str, Any]]:
@@ -106,7 +114,7 @@ def _pandas_rows(frame: Any) -> Iterator[dict[str, Any]]:
         raise PlacegraphError(f"The data has two columns named {twice[0]!r}. Rename one of them.")
     for start in range(0, len(frame), _ROWS_AT_ONCE):
         columns = [cells.tolist() for _, cells in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
-        yield from (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+        yield from map(dict, map(zip, repeat(names), zip(*columns, strict=True)))
 
 
 def _plain(value: Any) -> Any:

@@ -6,6 +6,7 @@ them.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from .batch import Owned
 from .events import Basis, Delete, Erase, Event, Stamp, Upload, pseudonym
@@ -13,10 +14,12 @@ from .events import Basis, Delete, Erase, Event, Stamp, Upload, pseudonym
 Uploads = dict[str, Upload]
 """One user's live photos, by id."""
 
+_IN_ORDER_OF_ARRIVAL = attrgetter("stamp.topic", "stamp.partition", "stamp.offset", "stamp.line")
+
 
 def live_uploads(events: Iterable[Event]) -> list[Upload]:
     by_user = defaultdict(list)
-    for event in sorted(events, key=lambda event: (event.stamp.source, event.stamp.position)):
+    for event in sorted(events, key=_IN_ORDER_OF_ARRIVAL):
         by_user[event.user].append(event)
     return [upload for theirs in by_user.values() for upload in _play(theirs).values()]
 
@@ -26,7 +29,9 @@ def live_photos(events: Iterable[Event]) -> list[Owned]:
 
 
 def _play(events: list[Event]) -> Uploads:
-    live = _play_backfills(event for event in events if event.stamp.basis is Basis.UNDATED)
+    live = _play_backfills(rows := [one for one in events if one.stamp.basis is Basis.UNDATED])
+    if len(rows) == len(events):
+        return live
     timed = _timed(event for event in events if event.stamp.basis is not Basis.UNDATED)
     for _, event in sorted(timed, key=lambda pair: pair[0]):
         if isinstance(event, Erase):
