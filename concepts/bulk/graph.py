@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ..blocklist import Blocklist
 from ..graph import MOST_RELATED, Concept, Pair, Related
-from ..meaning.interpret import meanings_of, with_wordings
+from ..meaning.interpret import meanings_of
 from ..meaning.usage import gather
 from ..method import CATEGORY_COUNT, Method
 from ..recognition.learning import Learner
@@ -64,10 +64,9 @@ class BulkGraph:
         placed = begin(_places, self._positions(concepts, tags[::2]), method)
         usages = {tag: use for tag in self._tidily(tags) if (use := gather(self.tables, tag))}
         _fill(concepts, placed())
-        worded = begin(with_wordings, usages)
+        meant = begin(meanings_of, concepts, usages, self.tables.timeline.traffic, method, blocked)
         _fill(concepts, _places(self._positions(concepts, tags[1::2]), method))
-        traffic = self.tables.timeline.traffic
-        _fill(concepts, begin(meanings_of, concepts, worded(), traffic, method, blocked)())
+        _fill(concepts, meant())
         return concepts
 
     def judged(self, cuts: Cuts, blocked: Blocklist) -> Concepts:

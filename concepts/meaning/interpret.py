@@ -37,21 +37,19 @@ def with_meanings(
     method: Method,
     blocked: Blocklist,
 ) -> dict[str, Concept]:
-    meanings = dict(meanings_of(concepts, with_wordings(usages), traffic, method, blocked))
+    meanings = dict(meanings_of(concepts, usages, traffic, method, blocked))
     return {tag: replace(concept, **meanings[tag]) for tag, concept in concepts.items()}
-
-
-def with_wordings(usages: Mapping[str, Usage]) -> dict[str, Worded]:
-    return {tag: (usage, wording_of(tag, usage)) for tag, usage in usages.items()}
 
 
 def meanings_of(
     concepts: Mapping[str, Concept],
-    worded: Mapping[str, Worded],
+    usages: Mapping[str, Usage],
     traffic: Periods,
     method: Method,
     blocked: Blocklist,
 ) -> Iterable[tuple[str, Meaning]]:
+    """The concepts need not have their places yet."""
+    worded = {tag: (usage, wording_of(tag, usage)) for tag, usage in usages.items()}
     return filter(None, interpret(concepts, worded, traffic, method, blocked))
 
 

@@ -4,7 +4,7 @@ No particular place is listed here.
 """
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..words.lexicon import ENGLISH, LANGUAGES, Languages
 from .term_table import TABLE
@@ -29,14 +29,6 @@ class Kind(NamedTuple):
     @property
     def is_reserve(self) -> bool:
         return self.noun.startswith(("national ", "state "))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Kinds are compared by identity, also after they come from another process."""
-        return _kind_named, (self.noun,)
-
-
-def _kind_named(noun: str) -> Kind:
-    return KINDS[noun]
 
 
 def _words(text: str) -> frozenset[str]:
