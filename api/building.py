@@ -116,10 +116,10 @@ def _photos(
     uploads: list[Upload], method: Method, model: str | None, report: Report
 ) -> tuple[list[Photo], str | None]:
     if model:
-        from .images import Classifier  # most graphs do without, and it is slow to import
+        from .images import classifier  # most graphs do without, and it is slow to import
 
-        classifier = Classifier(model, None, method.top_categories)
-        return classifier.photos_of(uploads, report), classifier.model
+        chosen = classifier(model, None, method.top_categories)
+        return chosen.photos_of(uploads, report), chosen.model
     unseen = sum(1 for one in uploads if one.image and one.photo and not one.photo.categories)
     report.notes += Counter({"Images that were not looked at, since no model= is named": unseen})
     return [upload.photo for upload in uploads if upload.photo], None

@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from networkx import DiGraph
     from pandas import DataFrame
 
-    from .images import Classifier
-
 _SUGGESTIONS, _NAMES_SHOWN = 3, 5
 
 
@@ -63,14 +61,18 @@ class Graph(Mapping[str, Concept]):
         """The one that classified its images."""
         self.version = version
         """Its number, if it was read from a store."""
-        self.report = report or Report()
-        """What became of the rows, if it was built."""
-        self._source = source
-        self._classifiers: dict[str | None, Classifier] = {}
+        self._source, self._report = source, report
         self._concepts = {
             tag: Concept(**asdict(concepts[tag]), tag=tag, description=describe(tag, concepts))
             for tag in sorted(concepts, key=lambda tag: (-concepts[tag].users, tag))
         }
+
+    @property
+    def report(self) -> Report:
+        """What became of the rows."""
+        if self._report is None:
+            raise AttributeError("Only a graph from `build` has a report.")
+        return self._report
 
     def __getitem__(self, text: str) -> Concept:
         if tag := self._tag_of(text):
@@ -116,8 +118,11 @@ class Graph(Mapping[str, Concept]):
         if photo is not None:
             if not isinstance(photo, str | PathLike | bytes):
                 raise TypeError("The photo is a path, a URL or bytes. A position is lat= and lon=.")
+            from .images import classifier  # most graphs do without, and it is slow to import
+
             with errors_with_keywords():
-                question = self._classifier(model).with_photo(question, photo)
+                chosen = classifier(model, self.model, self.method.top_categories)
+                question = chosen.with_photo(question, photo)
         found = self._recognizer.recognize(question, limit=_checked(limit))
         description = self[found.here[0]].description if found.here else None
         return Recognition(found.here, found.concepts, description)
@@ -174,13 +179,6 @@ class Graph(Mapping[str, Concept]):
 
     def _some(self, listed: bool) -> dict[str, Concept]:
         return {tag: one for tag, one in self._concepts.items() if one.is_listed or not listed}
-
-    def _classifier(self, model: str | None) -> "Classifier":
-        from .images import Classifier  # most graphs do without, and it is slow to import
-
-        if model not in self._classifiers:
-            self._classifiers[model] = Classifier(model, self.model, self.method.top_categories)
-        return self._classifiers[model]
 
     @cached_property
     def _search(self) -> Search:

@@ -34,13 +34,9 @@ class Helped(Workspace):
             return
         ours, theirs = Pipe()
         with theirs, suppress(OSError):
+            code = f"from {__name__} import serve; serve({theirs.fileno()})"
             process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-c",
-                    f"import {__name__} as it; it.serve({theirs.fileno()})",
-                ],
+                [sys.executable, "-P", "-c", code],
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), **_ONE_THREAD},
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,

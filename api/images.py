@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from ..cli.images import chosen_model, opened_pipeline
 from ..cli.photo import image_named
-from ..cli.settings import Group, found_settings
+from ..cli.settings import Group, Settings, found_settings
 from ..concepts.events import INLINE, Image, Photo, Upload
 from ..concepts.recognition.recognizer import Question
 from ..streams.images.queries import BadPhoto, complete
@@ -23,10 +23,10 @@ T = TypeVar("T")
 
 
 class Classifier:
-    """It keeps its model loaded. Its event loop has a thread, since a notebook's is in use."""
+    """Its event loop has a thread of its own, since a notebook's is in use."""
 
-    def __init__(self, asked: str | None, stored: str | None, top_categories: int) -> None:
-        settings = found_settings(Group.MODEL, Group.IMAGES, follow_up=False, model=asked)
+    def __init__(self, settings: Settings, stored: str | None, top_categories: int) -> None:
+        self.terms = settings, stored, top_categories
         self.model = chosen_model(settings, stored)
         self._loop, stack = asyncio.new_event_loop(), AsyncExitStack()
         threading.Thread(target=_serve, args=[self._loop, stack], daemon=True).start()
@@ -55,6 +55,18 @@ class Classifier:
             return future.result()
         finally:
             future.cancel()  # after Ctrl-C
+
+
+_last: Classifier | None = None
+
+
+def classifier(asked: str | None, stored: str | None, top_categories: int) -> Classifier:
+    """The last one is kept, with its model loaded, until another is needed."""
+    global _last
+    settings = found_settings(Group.MODEL, Group.IMAGES, follow_up=False, model=asked)
+    if _last is None or _last.terms != (settings, stored, top_categories):
+        _last = Classifier(settings, stored, top_categories)
+    return _last
 
 
 def _serve(loop: asyncio.AbstractEventLoop, stack: AsyncExitStack) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import lru_cache
 from itertools import chain, repeat
+from operator import methodcaller
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -48,7 +49,11 @@ def files_of(source: Any, reading: Reading) -> Files:
     for first in items:
         if isinstance(first, str | PathLike):
             return Files([Path(path).expanduser() for path in (first, *items)], reading)
-        return _Records(chain([first], items), reading, is_table=False)
+        records = chain([first], items)
+        is_named = hasattr(first, "_asdict")  # as from itertuples, or SQLAlchemy
+        return _Records(
+            map(methodcaller("_asdict"), records) if is_named else records, reading, is_named
+        )
     return Files([], reading)
 
 

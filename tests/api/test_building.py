@@ -119,6 +119,7 @@ TABLES = {
     "arrow-backed": lambda frame: pa.table(frame).to_pandas(types_mapper=pd.ArrowDtype),
     "polars": lambda frame: pl.from_pandas(frame).with_columns(pl.col("taken").str.to_date()),
     "pyarrow": lambda frame: pa.table(_renamed(frame)),
+    "named tuples": lambda frame: frame.itertuples(),
     "dicts with floats": lambda frame: _with_gaps(frame).to_dict("records"),
     "dicts from a database": lambda _: (
         one | {"lat": Decimal(str(one["lat"])), "taken": date.fromisoformat(one["taken"])}
