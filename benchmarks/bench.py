@@ -6,6 +6,7 @@ from inspect import signature
 from pathlib import Path
 
 import happenings
+import page
 import passability.quality
 import recognizing.quality
 import recognizing.speed
@@ -49,6 +50,7 @@ PARTS = {
     "recognition": recognizing.quality.run,
     "one-spot": recognizing.quality.run_landmarks,
     "queries": recognizing.speed.run,
+    "page": page.run,
     "time": happenings.run,
     "retention": happenings.run_retention,
     "tagging": tagging.run,
@@ -57,13 +59,13 @@ PARTS = {
     "roads": passability.quality.run,
 }
 GENERATED = {"year", "planted", "queries", "shards", "heavy-user", "image-memory", "first-run"}
-GENERATED |= {"retention", "kvrocks", "decade", "pictures"}
+GENERATED |= {"page", "retention", "kvrocks", "decade", "pictures"}
 
 parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
 parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the public data")
 parser.add_argument("--uploads", type=int, help="another size, for the parts that generate a store")
-parser.add_argument("--folder", type=Path, help="where `decade` keeps its store, or has kept it")
+parser.add_argument("--folder", type=Path, help="where `decade` or `page` keeps its store")
 arguments = parser.parse_args()
 parts = arguments.parts or list(PARTS)
 if unknown := set(parts) - PARTS.keys():

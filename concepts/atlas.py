@@ -63,6 +63,7 @@ class Atlas:
         pixel = window.km_a_pixel
         is_folded = (self._around_km < _FOLDED_PIXELS * pixel) & (self._reaches == 0)
         is_clear = self._spreads < np.maximum(_clear_km(window), 8 * self._kind_km)
+        is_clear &= self._kind_km < 2 * window.km  # an ocean, seen from a mountain
         has_things = window.km < _THINGS_WITHIN_KM or not self._is_name.any()
         may = ~is_folded & (is_clear | (self._reaches > 0)) & (self._is_name | has_things)
         ranked, users = self._ranked(window, months, may)
@@ -93,10 +94,9 @@ class Atlas:
     def around(self, window: Window) -> list[str]:
         """The names too wide for the window that most of what is in it lies in, smallest first."""
         marks = self.names(window, (), _VOTERS)
-        votes: Counter[str] = Counter()
-        for mark in marks:
-            votes.update(dict.fromkeys(self._concepts[mark.tag].within, mark.users))
-        half, shown = sum(mark.users for mark in marks) / 2, {mark.tag for mark in marks}
+        chains = [chain for mark in marks if (chain := self._concepts[mark.tag].within)]
+        votes = Counter(tag for chain in chains for tag in chain)
+        half, shown = len(chains) / 2, {mark.tag for mark in marks}
         agreed = [tag for tag in votes if votes[tag] > half and tag not in shown]
         return sorted(agreed, key=lambda tag: (-len(self._concepts[tag].within), tag))
 
@@ -125,7 +125,8 @@ class Atlas:
         scores = users * self._weights[best] * self._worths(best, months)
         reaches = self._reaches[best]
         is_large = reaches > max(_REGION_KM, _FOLDED_PIXELS * window.km_a_pixel)
-        scores[is_large | (reaches > window.km / 2)] *= _BACKDROP_WEIGHT
+        fills_it = np.maximum(reaches, self._kind_km[best]) > window.km / 2
+        scores[is_large | fills_it] *= _BACKDROP_WEIGHT
         # A thing that is all over the place has no place to be labelled at.
         scores *= np.where(self._is_name[best], shares >= _STRAY_SHARE, self._shares[best])
         order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]

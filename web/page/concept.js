@@ -32,6 +32,8 @@ export async function openConcept(view) {
 
 const across = ({ covariance_m2: [[east], [, north]] }) => (4 * Math.sqrt(Math.max(east, north))) / 1000;
 
+const briefRow = (one) => conceptRow(one, { note: capital(one.kind ?? "") });
+
 function told(concept, { around, inside }, inView) {
   const named = (tags) => tags.filter((tag) => concept.labels[tag]).map((tag) => ({ tag, label: concept.labels[tag] }));
   const links = (tags) => named(tags).map(({ tag, label }) => link(tag, label));
@@ -48,11 +50,11 @@ function told(concept, { around, inside }, inView) {
     concept.visual && section("What it looks like",
       concept.representatives.length > 0 && html("p", {}, "It looks like ", joined(links(concept.representatives)), "."),
       chips(concept.category_names.slice(0, 4))),
-    section("What lies in it", folded("inside", inside.map((one) => conceptRow(one, { note: capital(one.kind ?? "") })), 5)),
+    section("What lies in it", folded("inside", inside.map(briefRow), 5)),
     section("Looks like it", chips(named(concept.represents).slice(0, 12))),
     section("Often tagged with", chips(named(concept.related.map(({ tag }) => tag).filter((tag) => !said.has(tag))))),
     spellings.length > 0 && section("Also written", html("p", {}, spellings.join(" · "))),
-    section("Also in view", list(others.slice(0, 5).map((one) => conceptRow(one)))),
+    section("Also in view", list(others.slice(0, 5).map(briefRow))),
   ];
 }
 

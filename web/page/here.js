@@ -36,7 +36,7 @@ export function marksOf(found, base) {
 export function herePanel(found, base) {
   const { names, things, around, bursts, roads, newest, time } = found;
   const when = period(time);
-  const inSeason = when ? things.filter(({ months }) => months.length) : [];
+  const inSeason = time.month || (time.since && time.until) ? things.filter(({ months }) => months.length) : [];
   const happenings = section(when ? `What happened ${when}` : "What has happened",
     folded("bursts", bursts.map(burstRow), 3) || (when && faint("Nothing out of the ordinary, in this view.")));
   return [
@@ -50,6 +50,7 @@ export function herePanel(found, base) {
     section("What people photograph", chips(things.filter((thing) => !inSeason.includes(thing)).slice(0, 14))),
     !when && happenings,
     section("New on the map", list(newest.map((one) => conceptRow(one)))),
+    found.crowds.length > 0 && html("p", { class: "faint key" }, "The glow is where people take photos."),
   ];
 }
 

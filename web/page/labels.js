@@ -84,7 +84,7 @@ export class Labels {
     if (!marker.getLatLng().equals(label)) marker.setLatLng(label);
     anchor.className = `label ${label.family} ${label.side}${label.isPill ? " open" : ""}`;
     anchor.href = label.href;
-    anchor.style.font = label.font;
+    Object.assign(anchor.style, { font: label.font, width: `${label.width + dotOf(label.side)}px` });
     if (anchor.textContent !== label.text) anchor.textContent = label.text;
   }
 }
@@ -102,7 +102,8 @@ function styled(mark, most, pixels, isSaid) {
   const byUse = Math.round(11.5 + (isRegion ? 2.5 : 6) * Math.sqrt(users / most));
   const size = isPill ? 15 : family === "base" ? 11 : tag && !isOpen ? byUse : 12;
   ruler.font = `${(!isPill && FACES[family]) || 600} ${size}px "Open Sans", sans-serif`;
-  const width = ruler.measureText(text).width + (isPill ? 26 : 4) + (isRegion ? 1.5 * text.length : 0);
+  const natural = ruler.measureText(text).width + (isPill ? 24 : 4) + (isRegion ? 1.5 * text.length : 0);
+  const width = 2 * Math.ceil(natural / 2); // centred on half a pixel, it would blur
   let sides = isRegion || pixels > WIDE_PIXELS ? ["middle", "higher", "lower"] : ["right", "left"];
   if (isOpen) sides = isPill ? ["above", "below", "right", "left"] : pixels > ROOMY_PIXELS ? ["middle"] : [];
   return { ...mark, text, font: ruler.font, width, height: isPill ? 30 : HEIGHT, sides, isPill };
@@ -118,8 +119,8 @@ function boxOf({ width, height }, { x, y }, side) {
     above: [x - width / 2, y - height - 8],
     below: [x - width / 2, y + 8],
   }[side];
-  const across = width + (side === "right" || side === "left" ? DOT : 0);
-  return L.bounds([left - GAP, top - GAP / 2], [left + across + GAP, top + height + GAP / 2]);
+  return L.bounds([left - GAP, top - GAP / 2], [left + width + dotOf(side) + GAP, top + height + GAP / 2]);
 }
 
+const dotOf = (side) => (side === "right" || side === "left" ? DOT : 0);
 const isFree = (box, frame, taken) => frame.contains(box) && !taken.some((other) => other.overlaps(box));

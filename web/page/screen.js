@@ -101,7 +101,6 @@ async function start() {
   if (at) map.lookAt(at);
   else await showEverything();
   isStarted = true;
-  map.addBase(status);
   map.onMove(() => {
     if (!arrival?.isMoving) amend({ at: map.at });
     draw();
@@ -110,5 +109,6 @@ async function start() {
   });
   Promise.allSettled(fonts).then(draw); // labels are measured in them
   await follow({ isNew: false });
+  map.addBase(status); // last, so that the labels wait for no tile
   showBase();
 }

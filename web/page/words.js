@@ -3,6 +3,7 @@
 const format = (options) => new Intl.DateTimeFormat("en-GB", options);
 const DAYS = format({ day: "numeric", month: "short", year: "numeric", timeZone: "UTC" });
 const MOMENTS = format({ day: "numeric", month: "short", hour: "numeric", minute: "numeric" });
+const HALF_A_YEAR_MS = 183 * 86_400_000;
 const MONTH = format({ month: "long" });
 
 export const MONTHS = Array.from({ length: 12 }, (_, month) => MONTH.format(new Date(2000, month)));
@@ -12,7 +13,7 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 export const people = (value) => (value === 1 ? "1 person" : `${number(value)} people`);
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const capital = (text) => text.replace(/^./u, (first) => first.toUpperCase());
-export const moment = (time) => MOMENTS.format(new Date(time));
+export const moment = (time) => (Date.now() - new Date(time) < HALF_A_YEAR_MS ? MOMENTS : DAYS).format(new Date(time));
 export const days = (start, end) => DAYS.formatRange(new Date(start), new Date(end));
 export const distance = (metres) =>
   metres < 950 ? `${Math.max(10, Math.round(metres / 10) * 10)} m` : `${number(Math.round(metres / 1000))} km`;

@@ -109,7 +109,7 @@ def test_all_of_it_works_behind_a_tls_proxy_with_a_path_prefix(page, site):
             return 404, {}, b""
         reply = client.get(behind + path.removeprefix(PREFIX), headers=headers)
         statuses[path] = reply.status_code
-        kept = ("content-type", "content-security-policy", "date")
+        kept = ("content-type", "content-security-policy", "date", "link")
         return reply.status_code, {k: reply.headers.get(k, "") for k in kept}, reply.content
 
     with client, loopback(forward, tls) as origin:
