@@ -1,6 +1,5 @@
 """What a map should name in a window on the world: regions far out, and sights close."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 from math import cos, radians
 from typing import NamedTuple
@@ -20,7 +19,7 @@ Bounds = tuple[float, float, float, float]
 _CELL_PIXELS, _FOLDED_PIXELS, _WIDE_PIXELS = 14, 24, 80
 _STRAY_SHARE, _THING_WEIGHT, _KINDLESS_WEIGHT = 0.05, 0.15, 0.4
 _THINGS_WITHIN_KM, _REGION_KM, _BACKDROP_WEIGHT = 80, 100, 0.2
-_VOTERS, _OUTLYING_SHARE = 30, 0.02
+_OUTLYING_SHARE = 0.02
 
 
 class Mark(NamedTuple):
@@ -91,14 +90,11 @@ class Atlas:
         apart = here[window.one_a_cell(self._lat[here], self._lon[here], _CELL_PIXELS)[:limit]]
         return self._marks(apart, self._users[apart], window)
 
-    def around(self, window: Window) -> list[str]:
-        """The names too wide for the window that most of what is in it lies in, smallest first."""
-        marks = self.names(window, (), _VOTERS)
-        chains = [chain for mark in marks if (chain := self._concepts[mark.tag].within)]
-        votes = Counter(tag for chain in chains for tag in chain)
-        half, shown = len(chains) / 2, {mark.tag for mark in marks}
-        agreed = [tag for tag in votes if votes[tag] > half and tag not in shown]
-        return sorted(agreed, key=lambda tag: (-len(self._concepts[tag].within), tag))
+    def around(self, window: Window) -> str | None:
+        """Of the names too wide for the window, the small one that is much used in it."""
+        here = np.flatnonzero(window.holds(self._lat, self._lon) & (self._reaches >= window.km))
+        scores = np.bincount(self._owners[here], self._users[here] / self._reaches[here])
+        return self._tags[scores.argmax()] if len(here) else None
 
     def extent(self) -> Bounds | None:
         """Where nearly all of the use is, so that a few far places do not shrink the rest."""

@@ -16,6 +16,7 @@ _SIDE, _MARGIN = 512, 4
 _CUT_AT_ZOOM = 6
 """A continent has a million corners, so deeper tiles are cut from that zoom's pieces."""
 _LAND, _WATER = "#f7f4ec", "#c9dfea"
+_SEA = f'<rect width="100%" height="100%" fill="{_WATER}"/>'
 _SHORE = 'stroke="#b0cddc" stroke-width="3" paint-order="stroke"'
 _GRID_FROM_ZOOM = 10
 _GRID = (
@@ -136,5 +137,5 @@ def tile_svg(zoom: int, x: int, y: int) -> str:
             drawn.append(f'<path d="{path}" {style.format(width=max(1.5, zoom - 6))}/>')
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {2 * _SIDE} {2 * _SIDE}" fill="none"'
-        f' stroke-width="1.6" stroke-linejoin="round">{"".join(drawn)}</svg>'
+        f' stroke-width="1.6" stroke-linejoin="round">{_SEA}{"".join(drawn)}</svg>'
     )

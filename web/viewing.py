@@ -45,14 +45,14 @@ def in_window(
     until: date | None = None,
 ) -> Response:
     """Its size is bounded, however large the graph."""
-    atlas = view.atlas
+    atlas, around = view.atlas, view.atlas.around(window)
     months = {month} if month else _months(since, until) if since and until else set()
     bursts = select(request.app.state.live.bursts, since, until, None, 0)
     answer = {
         "labels": [_mark(view, mark) for mark in atlas.labels(window, months, _LABELS)],
         "names": [_entry(view, mark.tag) for mark in atlas.names(window, months, _NAMES)],
         "things": [_entry(view, tag) for tag in atlas.things(window, months, _THINGS)],
-        "around": [_entry(view, tag) for tag in atlas.around(window)],
+        "around": [_entry(view, around), *_containers(view, around)] if around else [],
         "crowds": [mark[1:] for mark in atlas.crowds(window, _CROWDS)],
         "bursts": [_burst(view, one) for one in _happening(bursts, window, month)],
         "newest": [_entry(view, tag) for tag in view.newest],
@@ -67,9 +67,8 @@ def extent(view: Current) -> Any:
 
 @router.get("/nesting")
 def nesting(view: Current, tag: str) -> Any:
-    around = containers_of(tag, view.concepts) if tag in view.concepts else {}
     return {
-        "around": [{"tag": one, "label": label} for one, label in around.items()],
+        "around": _containers(view, tag) if tag in view.concepts else [],
         "inside": [_entry(view, one) for one in view.inside.get(tag, [])[:_INSIDE]],
     }
 
@@ -103,6 +102,10 @@ def _happening(bursts: list[Burst], window: Window, month: int | None) -> list[B
         if (is_held or (one.km > window.km / 2 and not one.km_from(window.centre)))
         and (not month or month in _months(one.start, one.end))
     ][:_BURSTS]
+
+
+def _containers(view: View, tag: str) -> list[dict[str, str]]:
+    return [{"tag": one, "label": text} for one, text in containers_of(tag, view.concepts).items()]
 
 
 def _leader(view: View, tag: str) -> str | None:

@@ -40,9 +40,9 @@ ATLAS = Atlas(
 @pytest.mark.parametrize(
     ("zoom", "labels", "around"),
     [
-        (4, ["state", "park"], []),
-        (6, ["park", "state"], []),
-        (12, ["falls", "peak", "deer", "snow"], ["park", "state"]),
+        (4, ["state", "park"], None),
+        (6, ["park", "state"], None),
+        (12, ["falls", "peak", "deer", "snow"], "park"),
     ],
 )
 def test_regions_far_out_and_sights_close(zoom, labels, around):
@@ -77,4 +77,4 @@ def test_the_extent_leaves_out_the_far_few_and_an_empty_graph_has_none():
     empty, view = Atlas({}), window(0, 0, 3)
     assert empty.extent() is None
     assert [empty.labels(view, {1}, 9), empty.things(view, {1}, 9)] == [[], []]
-    assert [empty.crowds(view, 9), empty.around(view)] == [[], []]
+    assert [empty.crowds(view, 9), empty.around(view)] == [[], None]

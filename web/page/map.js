@@ -41,7 +41,10 @@ export class GraphMap {
     map.on("click", ({ latlng, originalEvent: { target, detail } }) => {
       clearTimeout(timer);
       const { lat, lng } = latlng.wrap();
-      if (detail < 2 && !target.closest("a")) timer = setTimeout(handle, DOUBLE_CLICK_MS, rounded(lat, lng));
+      if (detail > 1) return;
+      if (target.closest("a")) return void map.doubleClickZoom.disable();
+      map.doubleClickZoom.enable();
+      timer = setTimeout(handle, DOUBLE_CLICK_MS, rounded(lat, lng));
     });
     map.on("dblclick", () => clearTimeout(timer));
     map.on("keydown", ({ originalEvent: { key, target } }) => {
@@ -78,12 +81,18 @@ export class GraphMap {
   }
 
   lookAt([lat, lon, zoom]) {
-    this.#map.setView([lat, lon], zoom, { animate: false });
+    this.#onceStill(() => this.#map.setView([lat, lon], zoom, { animate: false }));
   }
 
   fit(bounds) {
     const margin = this.#map.getSize().multiplyBy(0.08);
-    this.#map.fitBounds(bounds, { padding: margin, maxZoom: CLOSEST_FIT, animate: false });
+    this.#onceStill(() => this.#map.fitBounds(bounds, { padding: margin, maxZoom: CLOSEST_FIT, animate: false }));
+  }
+
+  // A zoom that is under way would undo the move when it ends.
+  #onceStill(move) {
+    if (this.#map.getPane("mapPane").matches(".leaflet-zoom-anim")) this.#map.once("moveend", () => setTimeout(move));
+    else move();
   }
 
   // A name that is used in several places is shown where the visitor already looks.

@@ -10,6 +10,7 @@ import { degrees, distance, percent } from "./words.js";
 
 const SURENESS = [[0.7, "Very likely"], [0.4, "Likely"], [0.15, "Possibly"], [0.03, "A long shot"]];
 const NEAR_KM = 10;
+const MOST_ANSWERS = 6;
 const FAR_KM = 100;
 const ROADS_KM = 0.5;
 
@@ -46,12 +47,12 @@ const here = (found) =>
 
 const nearRow = (one) => conceptRow(one, { aside: distance(one.distance_m) });
 
-// The method gives its best guesses however poor they are. One whose place is far off would mislead.
+// The method gives its best guesses however poor they are. A name whose place is far off would mislead.
 function answers({ concepts, here }) {
   const isNear = ({ tag, distance_m }) => distance_m <= 1000 * FAR_KM || here.includes(tag);
   const levelOf = ({ probability }) => SURENESS.findIndex(([least]) => probability >= least);
   const shown = concepts.filter((one) => isNear(one) && levelOf(one) >= 0).sort((a, b) => levelOf(a) - levelOf(b));
-  return list(shown.map((one) => answerRow(one, levelOf(one))));
+  return list(shown.slice(0, MOST_ANSWERS).map((one) => answerRow(one, levelOf(one))));
 }
 
 function answerRow({ tag, label, probability, representative }, level) {

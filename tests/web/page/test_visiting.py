@@ -3,6 +3,7 @@
 import re
 import time
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -88,6 +89,7 @@ def test_a_concept_is_a_sentence_and_its_outline_has_its_own_name(page, url):
     expect(page.locator(".label.open")).to_have_text("Otter Falls")
     expect(label(page, PARK)).to_have_count(0)
     expect(panel).not_to_contain_text(re.compile("looks like|locality", re.I))
+    expect(page).to_have_url(re.compile(r",14$"))
     page.dblclick("#map", position={"x": 150, "y": 400})
     expect(page).to_have_url(re.compile(r"#concept=otterfalls&at=.*,15$"))
     page.wait_for_timeout(400)  # when a single click would have counted
@@ -251,6 +253,18 @@ def test_odd_addresses_and_users_markup_do_no_harm(page, url):
         expect_title(page, title)
         expect(page.locator("#panel")).not_to_contain_text(re.compile(r"\b4\d\d\b|Error|undefined"))
         assert page.locator("#panel img").count() == 0
+
+
+def test_the_base_map_has_inland_water_and_its_routes_refuse_nonsense(url):
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+        crater_lake, sahara = (client.get(f"base/9/{at}.svg").text for at in ("82/188", "270/222"))
+        assert [one.count('fill="#c9dfea"') for one in (crater_lake, sahara)] == [2, 1]
+        assert client.get("base/2/4/0.svg").status_code == 404
+        assert client.get("api/map").status_code == 404
+        for path in ("base/towns", "api/view/window"):
+            for south, zoom in [(2, 3), ("nan", 3), (0, 99)]:
+                window = {"south": south, "west": 0, "north": 1, "east": 1, "zoom": zoom}
+                assert client.get(path, params=window).status_code == 422
 
 
 def test_the_keyboard_alone_moves_the_map_picks_a_spot_and_opens_a_label(page, url):
