@@ -138,9 +138,11 @@ def _flowing(rig: Rig) -> Iterator[None]:
         producer, began = rig.producer(), time.monotonic()
         for number, upload in enumerate(uploads):
             if stopped.wait(began + number / RATE - time.monotonic()):
-                return
+                break
             value = msgspec.json.encode(upload | {"id": f"later{number}"})
             producer.produce(rig.name, value, upload["user"])
+            producer.poll(0)
+        producer.flush(60)
 
     rig.start_roles()
     photos = rig.photos()
