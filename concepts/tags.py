@@ -21,6 +21,8 @@ def normalize_tag(text: str) -> str:
     Apply it once only: dropping a space can bring together a letter and an accent, which a
     second pass would compose.
     """
+    if text.isascii() and text.isalpha():
+        return text.lower()
     if _MACHINE_TAG.match(text):
         return ""
     folded = unicodedata.normalize("NFKC", text).casefold()

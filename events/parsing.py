@@ -3,7 +3,6 @@
 import hashlib
 import time
 import unicodedata
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import TypeVar
 
@@ -125,13 +124,11 @@ def is_skipped(event: Event) -> bool:
     return isinstance(event, Upload) and event.photo is None
 
 
-def lacks(event: Event) -> Iterator[str]:
+def lacks(event: Event) -> tuple[str, ...]:
     """What the reader of a file should be told of a photo's time."""
-    if isinstance(event, Upload) and event.photo:
-        if event.is_misdated:
-            yield "misdated"
-        if not event.time:
-            yield "timeless"
+    if not (isinstance(event, Upload) and event.photo):
+        return ()
+    return ("misdated",) * event.is_misdated + ("timeless",) * (not event.time)
 
 
 def parse_time(value: str | float) -> int:
@@ -185,9 +182,9 @@ def _leniently(raw: msgspec.Raw) -> str | float | None:
 
 def _identifier(field: str, value: object) -> str:
     text = "" if value is None else str(value)
-    if not text:
+    if not 0 < len(text) <= MAX_ID_LENGTH:
+        check_limit("characters in `id` or `user`", len(text), MAX_ID_LENGTH)
         raise InvalidEvent("field", f"`{field}` is missing or empty")
-    check_limit("characters in `id` or `user`", len(text), MAX_ID_LENGTH)
     return text
 
 
@@ -210,7 +207,7 @@ def _photo(
     tags, spellings = _tags(tuple(body.tags or ()))
     categories, degrees = _categories(body, top_categories), lon / MICRODEGREES
     given = _leniently(body.uploaded)
-    uploaded = photo_time(given, seconds, degrees)
+    uploaded = photo_time(given, seconds, degrees) if given else None
     uploaded = uploaded or (at_time(seconds) if is_timed and given != 0 else NEVER)
     taken = photo_time(given := _leniently(body.taken), uploaded.time or seconds, degrees)
     when = taken or uploaded
@@ -238,7 +235,8 @@ def _tags(given: tuple[str | int, ...]) -> tuple[tuple[str, ...], str]:
 
 
 def _categories(body: Body, top: int) -> tuple[int, ...]:
-    given = body.categories or ()
+    if not (given := body.categories):
+        return ()
     return tuple(given if len(set(given)) == len(given) else dict.fromkeys(given))[:top]
 
 
@@ -250,7 +248,9 @@ def _position(body: Body) -> tuple[int, int] | None:
 
 
 def _coordinate(field: str, value: float | str | None, limit: int) -> int | None:
-    if not isinstance(value, float) and value in (None, "", "NA"):
+    if type(value) is float and -limit <= value <= limit:
+        return round(value * MICRODEGREES)
+    if value in (None, "", "NA"):
         return None
     try:
         microdegrees = round(float(value or 0) * MICRODEGREES)
@@ -272,6 +272,7 @@ def _image(body: Body) -> Image | None:
     if body.image_base64:
         digest = hashlib.blake2b(body.image_base64.encode(), digest_size=16).hexdigest()
         return Image(INLINE + digest, body.image_base64)
-    reference = (body.image or "").strip()
+    if not (reference := body.image and body.image.strip()):
+        return None
     check_limit("characters in `image`", len(reference), MAX_REFERENCE_LENGTH)
-    return Image(reference) if reference else None
+    return Image(reference)

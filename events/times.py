@@ -2,7 +2,8 @@
 
 import re
 from datetime import UTC, date, datetime, timedelta
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ..concepts.time.days import DAY_SECONDS, day_of
 
@@ -27,7 +28,7 @@ _DATES = [
 _SECONDS_A_DEGREE = 240
 
 
-class When(NamedTuple):
+class When(Struct, frozen=True, gc=False):
     time: int
     """Unix seconds."""
     day: int
@@ -76,7 +77,8 @@ def at_time(seconds: int) -> When:
 
 def _read(value: object) -> datetime | None:
     if isinstance(value, str):
-        if not _UNIX.fullmatch(text := value[:64].strip().upper()):
+        text = value[:64].strip().upper()
+        if "-" in text or not _UNIX.fullmatch(text):
             return _from_text(text) or _from_loose_text(text)
         value = float(text)
     if isinstance(value, int | float) and 0 < value < _MOST_SECONDS * 10**9:

@@ -57,7 +57,8 @@ def _rows(path: Path, mapped: Iterator[Item], layout: Layout) -> Iterator[Row]:
             elif isinstance(found, dict):
                 yield Row(path, place, to_event(found, layout.separator), None, words)
             else:
-                yield from (Row(path, place, one, None, words * (one is not line)) for one in found)
+                for one in found:
+                    yield Row(path, place, one, None, "" if one is line else words)
         except InvalidEvent as problem:
             yield Row(path, place, line or b"", problem)
 
