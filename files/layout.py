@@ -4,12 +4,11 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
 from typing import Any
 
 from ..events.mapping.changes import Object
-from ..events.mapping.columns import REQUIRED, plain
-from ..events.mapping.literals import is_empty
+from ..events.mapping.columns import REQUIRED, find_columns, plain
+from ..events.mapping.literals import LONGEST_CELL, is_empty
 from ..events.mapping.mapper import Mapper, flatten
 from ..events.mapping.positions import POINT_NAMES, pair_of, point_of
 from ..events.mapping.tag_cells import ANY_MARK, SPACE, WHOLE, guess_separator
@@ -20,7 +19,11 @@ ONE_TAG_NAMES = ("tag", "keyword", "hashtag", "tagname")
 
 _MOST_COLUMNS = 1000
 _SPECIES = ("species", "scientificname", "commonname", "vernacularname", "speciesguess", "taxon")
-_SIDES = {"lat": {"n", "s", "north", "south"}, "lon": {"e", "w", "east", "west"}}
+_CORNERS = {"ne", "nw", "se", "sw"}
+_SIDES = {
+    "lat_ref": {"n", "s", "north", "south", *_CORNERS},
+    "lon_ref": {"e", "w", "o", "east", "west", *_CORNERS},  # O is Ost, but also oeste
+}
 _FLICKR_EXPORT = {"lat": "e6([geo][].latitude | [0])", "lon": "e6([geo][].longitude | [0])"}
 _IN_WORDS = {SPACE: "split at spaces", ANY_MARK: "split at , ; or |", WHOLE: "one a cell"}
 
@@ -30,9 +33,9 @@ class Layout:
         self._reading = reading
         self._flat = [flatten(row) for row in rows]
         self.names = list(dict.fromkeys(name for flat in self._flat for name in flat))
-        self.columns = Mapper(reading.columns).columns(dict.fromkeys(self.names))
+        self.columns = find_columns(self.names, reading.columns)
         self.mapper = Mapper(self._more_columns(rows) | dict(reading.columns))
-        self.columns = self.mapper.columns(dict.fromkeys(self.names))
+        self.columns = find_columns(self.names, self.mapper.named)
         self.sample: list[dict[str, Any]] = []
         for row in rows:
             with suppress(InvalidEvent):
@@ -63,33 +66,35 @@ class Layout:
         return [flat[name] for flat in self._flat if name in flat and not is_empty(flat[name])]
 
     def _more_columns(self, rows: Sequence[Object]) -> dict[str, str]:
+        """Those that are known by what they hold."""
         if any("photopage" in row and "geo" in row for row in rows):
-            return dict(_FLICKR_EXPORT)
-        more = self._hemispheres()
-        if "lat" not in self.columns or any(row.get("type") == "Feature" for row in rows):
-            # Twitter's `geo` is a Point with its numbers swapped, and `coordinates` is not.
-            points = sorted(name for name in self.names if POINT_NAMES.fullmatch(plain(name)))
-            more = next(filter(None, map(self._point_columns, points)), {})
-        # iNaturalist moves such a position by up to 30 km.
-        for name in {"coordinates_obscured", "obscured"}.intersection(self.names):
-            is_so, paths = (
-                f"contains('true True TRUE', to_string({name} || `0`))",
-                self.columns | more,
-            )
-            more |= {axis: f"{is_so} && 'NA' || {paths[axis]}" for axis in _SIDES if axis in paths}
-        return more
+            return _FLICKR_EXPORT
+        if any(row.get("type") == "Feature" and row.get("geometry") for row in rows):
+            return {"lat": "geometry", "lon": "geometry"}
+        if "lat" in self.columns:
+            return self._hemispheres()
+        # Twitter's `geo` is a Point with its numbers swapped, and `coordinates` is not.
+        points = sorted(name for name in self.names if POINT_NAMES.fullmatch(plain(name)))
+        return next(filter(None, map(self._point_columns, points)), {})
 
     def _hemispheres(self) -> dict[str, str]:
-        """By what they hold. A column of N and S, with none of E and W, may mean something else."""
-        likely, possible = {}, {}
-        for before, name in pairwise(self.names[:_MOST_COLUMNS]):
+        """A column of S, with none of E and W, may as well be a size."""
+        found = {}
+        for name in self.names[:_MOST_COLUMNS]:
             cells = {str(cell)[:9].strip().lower() for cell in self._cells(name)}
-            for axis in (axis for axis in _SIDES if cells and cells <= _SIDES[axis]):
-                possible[f"{axis}_ref"] = name
-                if before == self.columns.get(axis) or axis in plain(name):
-                    likely[f"{axis}_ref"] = name
-        found = (possible if len(possible) == len(_SIDES) else {}) | likely
-        return {field: name for field, name in found.items() if field not in self.columns}
+            for field, sides in _SIDES.items():
+                is_open = field not in self.columns and field not in self._reading.columns
+                if is_open and cells and cells <= sides and name not in self.columns.values():
+                    found[field] = name, bool(cells - {"n", "e", "north", "east", "ne"})
+        is_a_pair = len({name for name, _ in found.values()}) == len(_SIDES)
+        sure = {f: name for f, (name, _) in found.items() if is_a_pair or f[:3] in plain(name)}
+        for field, (name, matters) in found.items():
+            if matters and field not in sure:
+                raise Unreadable(
+                    f"has a column {name!r} that may be a hemisphere. "
+                    f"If so, give --column {field}={name!r}. If not, give --column {field}=."
+                )
+        return sure
 
     def _point_columns(self, name: str) -> dict[str, str]:
         for cell in self._cells(name):
@@ -127,9 +132,11 @@ class Layout:
         if name.endswith(_SPECIES) or (name in ONE_TAG_NAMES and len(set(ids)) < 0.9 * len(ids)):
             return WHOLE
         cells = [values["tags"] for values in self.sample if not is_empty(values.get("tags"))]
-        texts = [cell for cell in cells if isinstance(cell, str)]
-        if "SourceFile" in self.names or len(texts) < len(cells) > 2 * sum(" " in t for t in texts):
-            return ANY_MARK  # as from ExifTool, which writes a list of one keyword as plain text
+        texts = [cell for cell in cells if isinstance(cell, str) and len(cell) <= LONGEST_CELL]
+        # ExifTool and others write a list of one keyword as plain text.
+        are_mostly_lists = len(cells) > max(len(texts), 2 * sum(" " in text for text in texts))
+        if are_mostly_lists or {"SourceFile", "coordinates_obscured"}.intersection(self.names):
+            return ANY_MARK
         try:
             return guess_separator(texts)
         except InvalidEvent as doubt:

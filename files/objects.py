@@ -26,7 +26,7 @@ def read_objects(
     items: Iterator[Item],
     reading: Reading,
     sample_size: int,
-    notes: Counter[str] | None = None,
+    notes: Counter[str],
     header: Sequence[str] = (),
 ) -> Iterator[Row]:
     """A table's `header` is checked even if it has no rows. `notes` counts what is worth a word."""
@@ -34,17 +34,16 @@ def read_objects(
     objects = [item for _, item, _ in sample if isinstance(item, dict)]
     rows = list(map(_row_of, objects)) or ([dict.fromkeys(header, "")] if header else [])
     layout = Layout(rows, reading)
-    are_events = rows != objects or any(map(_is_event, objects))  # so they may well be edits
+    has_events = any(map(_is_event, objects))
     # A few events may well lack a position or tags, but many rows that all do are misread.
-    may_be_events = len(rows) < 10 and any({"user", "id"} <= row.keys() for row in rows)
-    if rows and (header or reading.columns or not (may_be_events or any(map(_is_event, objects)))):
+    are_few = len(rows) < 10 and any({"user", "id"} <= row.keys() for row in rows)
+    if rows and (header or reading.columns or not (has_events or are_few)):
         layout.require_columns()
     mapped: Iterator[Item] = (_mapped(item, layout, reading) for item in chain(sample, items))
     if not (reading.are_queries or reading.repeats == "replace"):
-        joins = reading.repeats == "join" or (not are_events and are_tags_of_one_photo(layout))
-        mapped = with_repeats(
-            mapped, joins, layout.separator, Counter() if notes is None else notes
-        )
+        may_be_edits = has_events or rows != objects  # or Debezium's changes
+        joins = reading.repeats == "join" or (not may_be_edits and are_tags_of_one_photo(layout))
+        mapped = with_repeats(mapped, joins, layout.separator, notes)
     return vetted(_rows(path, mapped, layout), sample_size, reading)
 
 

@@ -16,15 +16,7 @@ from .formats.photos import SUFFIXES, read_photos
 from .formats.tables import read_table
 from .objects import read_objects
 from .read_ahead import ReadAhead
-from .row import (
-    SAMPLE_ROWS,
-    STDIN,
-    Reading,
-    Row,
-    Seen,
-    Unreadable,
-    name_of,
-)
+from .row import SAMPLE_ROWS, STDIN, Reading, Row, Seen, Unreadable, name_of
 from .source import READ_ERRORS, as_text, decompressed, lines_of, open_raw
 
 _MOST_BLANKS = 1 << 20

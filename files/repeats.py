@@ -19,9 +19,11 @@ _APART = InvalidEvent("field", "its photo has other rows further up: sort the fi
 
 def are_tags_of_one_photo(layout: Layout) -> bool:
     """Raises Unreadable if many rows would replace others, and nothing says that they are edits."""
-    rows = {repr(values): _key(values) for values in layout.sample if "id" in values}
-    replacing = len(rows) - len(set(rows.values()))
-    if replacing and plain(layout.columns.get("tags", "")) in ONE_TAG_NAMES:
+    rows = {repr(values): values for values in layout.sample if "id" in values}.values()
+    photos = set(map(_key, rows))
+    replacing = len(rows) - len(photos)
+    stay_put = len({(_key(row), str(row.get("lat"))) for row in rows}) == len(photos)
+    if replacing and stay_put and plain(layout.columns.get("tags", "")) in ONE_TAG_NAMES:
         return True
     if replacing >= max(2, len(rows) / 10) and not {"op", "updated"} & layout.columns.keys():
         raise Unreadable(

@@ -30,9 +30,9 @@ READ_ERRORS = (
     zipfile.BadZipFile,
 )
 
-_SPREADSHEET = "is a spreadsheet's own format. Save it as CSV UTF-8."
 _SEVERAL = "is an archive of several files. Unpack it, and name the files."
 _NOT_READ: dict[bytes | tuple[bytes, ...], str] = {
+    b"\xd0\xcf\x11\xe0": "a spreadsheet's own format",
     b"SQLite format": "an SQLite database or a GeoPackage",
     (b"PGDMP", b"-- MySQL dump", b"--\n-- PostgreSQL", b"INSERT INTO"): "an SQL dump",
     b"Obj\x01": "Avro",
@@ -43,6 +43,7 @@ _NOT_READ: dict[bytes | tuple[bytes, ...], str] = {
     (b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle",
     (b"X\n\0", b"RDX"): "R's own format",
     (b"7z\xbc\xaf", b"Rar!"): "a 7z or RAR archive",
+    b"jsonFlickrApi(": "JSONP (ask Flickr for nojsoncallback=1)",
     b"%PDF": "a PDF",
 }
 _ANY_FILE_MAY_UNPACK_TO = 64 << 20
@@ -75,8 +76,6 @@ def decompressed(raw: io.BufferedReader) -> io.BufferedReader:
     opener = next((opener for magic, opener in openers.items() if head.startswith(magic)), None)
     data = io.BufferedReader(opener(raw)) if opener else raw
     head = data.peek(512)
-    if head.startswith(b"\xd0\xcf\x11\xe0"):
-        raise Unreadable(_SPREADSHEET)
     if kind := next((kind for magic, kind in _NOT_READ.items() if head.startswith(magic)), None):
         raise Unreadable(f"is {kind}, which is not read. Export it as CSV, JSON or Parquet.")
     if head[257:262] == b"ustar":
@@ -87,7 +86,7 @@ def decompressed(raw: io.BufferedReader) -> io.BufferedReader:
 def _only_member(raw: IO[bytes]) -> IO[bytes]:
     archive = zipfile.ZipFile(raw)
     if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
-        raise Unreadable(_SPREADSHEET)
+        raise Unreadable("is a spreadsheet's own format. Save it as CSV UTF-8.")
     members = [m for m in archive.infolist() if not m.is_dir() and "__MACOSX" not in m.filename]
     if len(members) != 1:
         raise Unreadable(_SEVERAL)

@@ -1,5 +1,6 @@
 """Refusing a file whose first rows show that it is being misread."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,19 +13,25 @@ from ..events.parsing import InvalidEvent, check_event
 from .row import Reading, Row, Unreadable, take_sample
 
 _ROWS_TO_CONDEMN = 10
+_ROUNDED = re.compile(r"[1-9]\d{14}00+")
 
 
 def vetted(rows: Iterator[Row], sample_size: int, reading: Reading) -> Iterator[Row]:
     sample = take_sample(rows, lambda row: len(row.line), sample_size)
-    problems = []
+    problems, rounded = [], 0
     for row in sample:
         try:
-            check_event(row.event())
+            rounded += bool(_ROUNDED.fullmatch(getattr(check_event(row.event()), "id", "")))
         except InvalidEvent as error:
             problems.append(f"{row.file.name}:{row.place}: {error}")
     _refuse_if_swapped(sample)
     if len(problems) == len(sample) >= _ROWS_TO_CONDEMN and not reading.are_queries:
         raise Unreadable(f"has no valid row among its first {len(sample):,}. {problems[0]}.")
+    if rounded == len(sample) >= _ROWS_TO_CONDEMN and reading.repeats != "replace":
+        raise Unreadable(
+            "has ids that all end in zeros, as when a spreadsheet has rounded them to 15 digits. "
+            "Export it again with that column as text, or give --repeats replace if they are right."
+        )
     yield from chain(sample, rows)
 
 

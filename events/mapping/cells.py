@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 
 from ..parsing import InvalidEvent, check_limit
-from .literals import MAX_VALUES, NOTHING
+from ..schema import MAX_ID_LENGTH
+from .literals import LONGEST_CELL, NOTHING, is_set
 from .positions import degrees
 from .tag_cells import tags_of
 
@@ -23,13 +24,15 @@ def to_event(values: Mapping[str, Any], separator: str | None = None) -> bytes:
     """`values` is by field. Whatever is not understood is left for the event parser to name."""
     event = {field: tidy for field, value in values.items() if (tidy := _tidy(value)) is not None}
     refs = {"lat": event.pop("lat_ref", None), "lon": event.pop("lon_ref", None)}
+    if "obscured" in event and is_set(event.pop("obscured")):
+        event = {field: value for field, value in event.items() if field not in refs}
     if "op" in event:
         event["op"] = _OPS.get(op := str(event["op"]).lower(), op)
         if event["op"] in ("delete", "erase"):  # nothing else in the row may stand in its way
             event = {name: event[name] for name in ("op", "id", "user", "updated") if name in event}
     for field, value in event.items():
         if field in ("tags", "categories") and isinstance(value, str):  # before it is split
-            check_limit(f"characters in `{field}`", len(value), MAX_VALUES)
+            check_limit(f"characters in `{field}`", len(value), LONGEST_CELL)
         match field:
             case "id" | "user":
                 event[field] = _identifier(field, value)
@@ -71,7 +74,7 @@ def _tidy(value: Any) -> Any:
 
 def _identifier(field: str, value: Any) -> Any:
     """A column of numbers comes out of pandas as 42.0, and out of Java as 8.0319187E8."""
-    if not _SCIENTIFIC.fullmatch(text := str(value)):
+    if not _SCIENTIFIC.fullmatch(text := str(value)[:MAX_ID_LENGTH]):
         return value
     digits = len(re.sub(r"\D", "", text.lower().partition("e")[0]))
     number = float(text.replace(",", "."))

@@ -1,17 +1,19 @@
 """Debezium's change events, whole or flattened, as the rows that they upload and delete."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ..parsing import InvalidEvent
-from .literals import from_literal
+from ..parsing import InvalidEvent, check_size
 
 Object = Mapping[str, Any]
 
 UNAVAILABLE = "__debezium_unavailable_value"
 """In place of a long value that an update left as it was."""
 NEEDS_WHOLE_ROWS = (
-    "With PostgreSQL, set the table's REPLICA IDENTITY to FULL, so that changes carry whole rows"
+    "Changes must carry whole rows: with PostgreSQL, set the table's REPLICA IDENTITY to FULL; "
+    "with MongoDB, set capture.mode to change_streams_update_full_with_pre_image"
 )
 
 
@@ -37,12 +39,23 @@ def change_of(item: Object) -> Change | None:
         return change_of(inner) or Change(inner)
     if "op" not in item or not ("after" in item or "before" in item):
         return None
-    before, after = (from_literal(item.get(name)) for name in ("before", "after"))  # MongoDB's text
-    match item["op"], before, after:
-        case "c" | "u" | "r" as op, _, dict():
-            return Change(after, False, op == "r", before if isinstance(before, dict) else None)
-        case "d", _, _:
-            return Change(before if isinstance(before, dict) else {}, is_delete=True)
-        case "t", _, _:
+    before, after = _row(item.get("before")), _row(item.get("after"))
+    match item["op"]:
+        case "c" | "u" | "r" if after:
+            return Change(after, False, item["op"] == "r", before)
+        case "u":
+            raise InvalidEvent("field", f"the update has no row. {NEEDS_WHOLE_ROWS}")
+        case "d":
+            return Change(before, is_delete=True)
+        case "t":
             raise InvalidEvent("field", "the table was truncated, which removes nothing here")
     return None
+
+
+def _row(value: Any) -> Object:
+    """MongoDB's documents come as text."""
+    if isinstance(value, str):
+        check_size(value.encode(errors="replace"))
+        with suppress(ValueError):
+            value = json.loads(value)
+    return value if isinstance(value, dict) else {}

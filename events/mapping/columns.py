@@ -3,8 +3,11 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
-_WITHIN = "gps geo location position coordinates photo exif decimal compositegps exifgps"
+_WITHIN = (
+    "gps geo location position coordinates photo exif decimal compositegps xmpgps exifgps gpsgps"
+)
 
 
 def _anywhere(names: str, endings: str = "") -> str:
@@ -15,24 +18,26 @@ def _anywhere(names: str, endings: str = "") -> str:
 
 
 _LAT, _LON = "lat latitude", "lon longitude lng long"
-_REF = "ref reference hem hemi hemisphere dir direction"
+_REF = "ref reference hem hemi hemisphere dir direction sign"
 
 # The most telling name comes first: beside PhotoID, a plain ID is a row number.
 _USUAL = {
     "op": "op",
-    "id": "photoid imageid pictureid mediaid flickrid photovideoidentifier gbifid id",
+    "id": "photoid imageid pictureid mediaid flickrid photovideoidentifier gbifid idstr id",
     "user": "userid usernsid ownerid ownernsid nsid authorid photographerid uploaderid user owner "
     "uid username ownerusername ownername author photographer uploader creator userlogin "
-    "recordedby artist",
-    "lat": f"{_anywhere(_LAT)} {_anywhere(_LAT, 'e6 e7')}",
-    "lon": f"{_anywhere(_LON)} {_anywhere(_LON, 'e6 e7')}",
+    "recordedby artist exifartist",
+    "lat": f"{_anywhere(_LAT)} {_anywhere(_LAT, 'e6 e7 deg degrees')}",
+    "lon": f"{_anywhere(_LON)} {_anywhere(_LON, 'e6 e7 deg degrees')}",
     "lat_ref": f"{_anywhere(_LAT, _REF)} ns northsouth hemisphere",
     "lon_ref": f"{_anywhere(_LON, _REF)} ew eastwest hemisphere",
-    "tags": "tags usertags phototags taglist tagstag keywords hashtags entitieshashtags tag "
-    "keyword hashtag tagname species scientificname",
+    "obscured": "coordinatesobscured obscured",
+    "tags": "tags usertags phototags taglist tagstag keywords iptckeywords xmpsubject hashtags "
+    "entitieshashtags tag keyword hashtag tagname species scientificname",
     "categories": "categories",
     "updated": "updated",
-    "taken": "taken datetaken takenat capturedat datetimeoriginal datestaken observedon eventdate",
+    "taken": "taken datetaken takenat capturedat datetimeoriginal exifdatetimeoriginal datestaken "
+    "observedon eventdate",
     "uploaded": "uploaded dateuploaded dateupload uploadedat uploaddate datesposted",
     "text": "text caption",
     "image_base64": "imagebase64 imagebytes",
@@ -44,11 +49,15 @@ NAMES = {field: names.split() for field, names in _USUAL.items()}
 REQUIRED = ("id", "user", "lat", "lon", "tags")
 MAX_NAME_LENGTH = 256
 
-_SIXTIETHS = ("min", "minutes", "sec", "seconds")
-_NUMBERED_TAG = re.compile(r"(hash|user)?(tag|keyword)s?\d+(text|name|tag)?")
-_SIDE_IN_NAME = re.compile(r"[(_ ]\W*(?:deg\w* )?(w|west|s|south)\)?$", re.IGNORECASE)
+MOST_COLUMNS = 10_000
+"""Any after these are found only by their exact names."""
+
+_AXES = {"lat": "(lat|latitude)", "lon": "(lon|long|lng|longitude)"}
+_NUMBERED_TAG = re.compile(r"(hash|user)?(tag|keyword)(s?\d+(text|name|tag)?)?")
+_SIDE_IN_NAME = re.compile(r"[\w ]+[(\[_ ][° ]*(?:deg\w* )?(w|west|s|south)[)\]]?", re.IGNORECASE)
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """`Latitude (°N)` and `LATITUDE` are one name."""
     return re.sub(r"\(.*?\)|[\W_]", "", name[:MAX_NAME_LENGTH]).casefold()
@@ -62,7 +71,7 @@ def find_columns(
     An exact name wins over one that is written a little differently, and both win over a path.
     A field that is `named` as "" is left out.
     """
-    by_plain = {plain(name): name for name in reversed(names) if plain(name)}
+    by_plain = {plain(name): name for name in reversed(names[:MOST_COLUMNS]) if plain(name)}
     columns = {field: field for field in NAMES if field in names}
     if by_usual_names:
         columns = _usual_columns(names, by_plain)
@@ -70,9 +79,11 @@ def find_columns(
         columns.pop("categories", None)
     for field, name in named.items():
         columns[field] = name if name in names else by_plain.get(plain(name), name)
-    for axis in ("lat", "lon"):
-        if side := _SIDE_IN_NAME.search(columns.get(axis, "")):
+    for axis in _AXES.keys() & columns.keys():
+        if side := _SIDE_IN_NAME.fullmatch(columns[axis]):
             columns.setdefault(f"{axis}_ref", f"'{side[1]}'")
+        if by_usual_names and (axis not in named or plain(named[axis]).endswith(("d", "deg"))):
+            columns[axis] = _with_minutes(columns[axis], _AXES[axis], by_plain)
     return {field: columns[field] for field in NAMES if field in columns and named.get(field) != ""}
 
 
@@ -83,14 +94,20 @@ def _usual_columns(names: Sequence[str], by_plain: Mapping[str, str]) -> dict[st
             name = by_plain[found]
             is_scaled = found.endswith(("e6", "e7"))
             columns[field] = f"{found[-2:]}({json.dumps(name)})" if is_scaled else name
-    for axis in ("lat", "lon"):
-        stem = plain(columns.get(axis, axis))
-        parts = [by_plain[stem + unit] for unit in _SIXTIETHS if stem + unit in by_plain]
-        if axis in columns and parts and f"{stem}max" not in by_plain:
-            columns[axis] = f"join(' ', {json.dumps([columns[axis], *parts])}[].to_string(@))"
-    if numbered := [name for name in names if _NUMBERED_TAG.fullmatch(plain(name))]:
-        first = [columns["tags"]] if "tags" in columns else []
-        columns["tags"] = json.dumps(first + numbered, ensure_ascii=False)
+    numbered = [name for name in names[:MOST_COLUMNS] if _NUMBERED_TAG.fullmatch(plain(name))]
+    if any(map(str.isdigit, "".join(numbered))) and columns.get("tags") in (None, *numbered):
+        columns["tags"] = json.dumps(numbered, ensure_ascii=False)
     if "image" in columns:
         columns.setdefault("id", columns["image"])
     return columns
+
+
+def _with_minutes(degrees: str, axis: str, by_plain: Mapping[str, str]) -> str:
+    """Minutes and seconds may have columns of their own. Beside a `max`, `min` is no minutes."""
+    minutes, seconds, most = (
+        [name for key, name in by_plain.items() if re.fullmatch(f"{axis}({units})", key)]
+        for units in ("m|mins?|minutes", "s|secs?|seconds", "max")
+    )
+    if most or not minutes:
+        return degrees
+    return f"join(' ', {json.dumps([degrees, *minutes, *seconds])}[].to_string(@))"

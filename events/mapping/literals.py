@@ -7,15 +7,19 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from ..parsing import MAX_EVENT_BYTES
+from ..parsing import MAX_EVENT_BYTES, check_size
 
 MAX_VALUES = 500_000
 """In one row. Three bytes of text can become an object, so a limit on bytes is not enough."""
 NOTHING = {"", "NA", "N/A", "#N/A", "NaN", "NULL", "\\N", "<NA>"}
 
-_LONGEST = 1 << 16
+LONGEST_CELL = 1 << 16
+"""Of those that are taken apart."""
+
 _NUMBER = r"[+-]?\d+(?:\.\d+)?"
-_PAIR = re.compile(rf"[\[({{]?\s*({_NUMBER})\s*[\s,;]\s*({_NUMBER})\s*[\])}}]?")
+_PAIR = re.compile(rf"(?:c?\(|[\[{{])? ?({_NUMBER})[ ,;|]+({_NUMBER}) ?[\])}}]?")
+_NUMPY = re.compile(r"""['"]\s+u?['"]""")
+"""Python would join the items of ['a' 'b'] into one."""
 
 
 def is_empty(value: Any) -> bool:
@@ -24,20 +28,26 @@ def is_empty(value: Any) -> bool:
     return value in (None, [], {}) or value != value  # or NaN
 
 
+def is_set(value: Any) -> bool:
+    """As a flag or a date in a table. MySQL has 0 for false, and PostgreSQL f."""
+    is_no = str(value).strip().lower() in ("0", "0.0", "false", "f", "no", "n", "null", "none")
+    return not (is_no or is_empty(value))
+
+
 def from_literal(cell: Any) -> Any:
     """JSON's or Python's list or object, or two numbers. Anything else stays as it is."""
-    if not isinstance(cell, str) or len(text := cell.strip()) > _LONGEST:
+    if not isinstance(cell, str) or len(text := cell.strip()) > LONGEST_CELL:
         return cell
     if pair := _PAIR.fullmatch(text):
         return list(pair.groups())
-    if not text.startswith(("[", "{")):
-        return cell
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    # Python would join the items of numpy's ['a' 'b'] into one.
-    if not re.search(r"""['"]\s+u?['"]""", text):
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            return ast.literal_eval(text)
+    if text.startswith(("[", "{")):
+        with suppress(Exception):  # Python's parser raises all sorts
+            check_size(text.encode())
+            with suppress(ValueError):
+                return json.loads(text)
+            if not _NUMPY.search(text):
+                with warnings.catch_warnings(action="ignore"):
+                    return json.loads(json.dumps(ast.literal_eval(text)))  # only what JSON has
     return cell
 
 

@@ -9,7 +9,7 @@ from jmespath import functions
 from jmespath.visitor import TreeInterpreter
 
 from ..parsing import InvalidEvent
-from .literals import from_literal, is_empty
+from .literals import from_literal, is_empty, is_set
 
 ABSENT: Any = object()
 
@@ -26,12 +26,19 @@ class _Functions(functions.Functions):
         return None if is_empty(value) else float(value) / 1e7
 
 
-_INTERPRETER = TreeInterpreter(jmespath.Options(custom_functions=_Functions()))
+class _Interpreter(TreeInterpreter):
+    def visit_and_expression(self, node: Any, value: Any) -> Any:
+        """To JMESPath 0 and "false" are true, so `is_deleted && 'delete'` would delete all."""
+        condition, result = node["children"]
+        return is_set(self.visit(condition, value)) and self.visit(result, value)
+
+
+_INTERPRETER = _Interpreter(jmespath.Options(custom_functions=_Functions()))
 """jmespath's `search` makes one for each call, which doubles its cost."""
 
 
 def follow(path: str, row: Mapping[str, Any]) -> Any:
-    """ABSENT if it leads nowhere, unless what it starts from is there and empty."""
+    """ABSENT if it leads nowhere, unless it starts from an empty value, or a filter passes none."""
     if (compiled := _compile(path)) is None:
         return ABSENT
     tree, names = compiled
@@ -43,7 +50,8 @@ def follow(path: str, row: Mapping[str, Any]) -> Any:
     if tree["type"] == "multi_select_list":  # [a, b], of which some cells are empty
         found = [one for one in found if not is_empty(one)]
     if found is None or found == []:
-        return found if starts and all(map(is_empty, starts.values())) else ABSENT
+        is_filtered = found == [] and "[?" in path
+        return found if is_filtered or (starts and all(map(is_empty, starts.values()))) else ABSENT
     return found
 
 

@@ -4,6 +4,7 @@ import json
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -51,14 +52,15 @@ class LineReader:
         try:
             return [parse_event(one, arrival, top) for one in lines or [line]]
         except InvalidEvent as error:
-            raise self._explained(error, row) from None
+            raise _explained(error, row) from None
 
     def _convert(self, row: dict[str, Any], key: bytes | None) -> list[bytes] | None:
         """None for an event in the contract's words, as `placegraph erase` sends to any topic."""
         if change := change_of(row):
             if key and change.is_delete:
                 self._deleted.appendleft(key)
-                change = change._replace(row={**change.row, **_fields_of(key)})
+                told = {name: value for name, value in change.row.items() if value}
+                change = change._replace(row={**change.row, **_fields_of(key), **told})
             return self._mapper.events(change, self._separator)
         is_plain = bool(self._renamed) and isinstance(row.get("user"), str | int)
         is_plain = is_plain and self._mapper.values(row).keys().isdisjoint(self._renamed)
@@ -67,19 +69,25 @@ class LineReader:
         self._contract.values(row, checks_for_strays=True)
         return None
 
-    def _explained(self, error: InvalidEvent, row: Any) -> InvalidEvent:
-        if not isinstance(row, dict) or "missing" not in str(error):
-            return error
-        change = change_of(row)
-        names = ", ".join(
-            f"{name:.30}" for name in list(flatten(change.row if change else row))[:20]
-        )
-        return InvalidEvent(error.reason, f"{error}: name it with --column. The row has {names}")
+
+def _explained(error: InvalidEvent, row: Any) -> InvalidEvent:
+    """With what a platform's own record may need."""
+    if not isinstance(row, dict):
+        return error
+    change = change_of(row)
+    if change and (error.reason == "position" or "$.lat" in str(error)):
+        remedy = "If it is a DECIMAL in Base64, set decimal.handling.mode to double"
+    elif "missing" in str(error):
+        names = islice(flatten(change.row if change else row), 20)
+        remedy = f"Name it with --column. The row has {', '.join(name[:30] for name in names)}"
+    else:
+        return error
+    return InvalidEvent(error.reason, f"{error}. {remedy}")
 
 
 def tombstone_as_delete(key: bytes) -> bytes:
     """As Debezium flattens one, so that its dead letter can be mended. Empty if there is no row."""
-    return msgspec.json.encode(row | {"__deleted": True}) if (row := _fields_of(key)) else b""
+    return json.dumps(row | {"__deleted": True}).encode() if (row := _fields_of(key)) else b""
 
 
 def _fields_of(key: bytes) -> dict[str, Any]:

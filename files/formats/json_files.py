@@ -66,7 +66,7 @@ def _lines(head: str, text: io.TextIOWrapper) -> Iterator[Item]:
     for number, line in enumerate(chain(io.StringIO(head), rest), 1):
         if data := as_bytes(line.lstrip("\ufeff")).strip():
             item = _decode(data)
-            yield number, item, _strict(item, data) if b"NaN" in data else data
+            yield number, item, json.dumps(item).encode() if item and b"NaN" in data else data
 
 
 def _decode(line: bytes) -> Any:
@@ -77,7 +77,3 @@ def _decode(line: bytes) -> Any:
                 return json.loads(line, parse_constant=lambda _: None)
             return msgspec.json.decode(line)
     return None
-
-
-def _strict(item: Any, line: bytes) -> bytes:
-    return json.dumps(item).encode() if item else line

@@ -8,7 +8,7 @@ from ...events.mapping.columns import REQUIRED, find_columns
 from ...events.parsing import InvalidEvent
 from ..row import Item, Reading, Unreadable, take_sample
 from .delimited import DELIMITERS, Record, cells_of, read_records
-from .yfcc import find_layout, read_yfcc
+from .yfcc import find_shape, read_yfcc
 
 _LINES_BEFORE_A_HEADER = 50
 
@@ -16,8 +16,8 @@ _LINES_BEFORE_A_HEADER = 50
 def read_table(lines: Iterator[str], reading: Reading) -> tuple[list[str], Iterator[Item]]:
     """Its header, and its rows."""
     head = take_sample(lines, len, _LINES_BEFORE_A_HEADER)
-    if layout := find_layout(head):
-        return [], read_yfcc(chain(head, lines), layout)
+    if shape := find_shape(head):
+        return [], read_yfcc(chain(head, lines), *shape)
     start, delimiter, header = _find_header(head, reading)
     columns = find_columns(names := [name.strip() for name in header], reading.columns)
     if twice := [name for name in columns.values() if names.count(name) > 1]:
@@ -45,11 +45,8 @@ def _find_header(head: list[str], reading: Reading) -> tuple[int, str, list[str]
     for number, line in enumerate(head):
         for delimiter in DELIMITERS:
             cells = cells_of(line, delimiter)
-            score = (
-                len({*find_columns(cells, reading.columns).values()} & {*cells}),
-                -number,
-                len(cells),
-            )
+            known = set(cells).intersection(find_columns(cells, reading.columns).values())
+            score = len(known), -number, len(cells)
             if len(cells) > 1 and (found is None or score > best):
                 best, found = score, (number, delimiter, cells)
     if found is None or re.search("[\0-\b]", "".join(found[2])):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from ...events.mapping.tag_cells import tags_of
 from ...events.parsing import InvalidEvent
@@ -13,19 +12,14 @@ _FIELDS = ("id", "user", "taken", "uploaded", "tags", "lon", "lat", "image")
 _COLUMNS = {23: (0, 1, 3, 4, 8, 10, 11, 14), 25: (1, 3, 5, 6, 10, 12, 13, 16)}
 
 
-class Layout(NamedTuple):
-    delimiter: str
-    width: int
-
-
-def find_layout(head: list[str]) -> Layout | None:
-    """None for a table with a header, which is read by its names whatever its width."""
+def find_shape(head: list[str]) -> tuple[str, int] | None:
+    """Its delimiter and width. None for a table with a header, whatever its width."""
     for delimiter in DELIMITERS:
         rows = [cells for line in head if len(cells := cells_of(line, delimiter)) >= min(_COLUMNS)]
         for width in _COLUMNS:
             fitting = sum(_fits(cells, width) for cells in rows)
             if 2 * fitting > len(rows) and rows[0][0].strip()[:1].isdigit():
-                return Layout(delimiter, width)
+                return delimiter, width
     return None
 
 
@@ -34,9 +28,8 @@ def _fits(cells: list[str], width: int) -> bool:
     return len(cells) >= width and cells[width - 1].strip() in ("0", "1") and not any(cells[width:])
 
 
-def read_yfcc(lines: Iterable[str], layout: Layout) -> Iterator[Item]:
-    width = layout.width
-    for number, cells in read_records(enumerate(lines, 1), layout.delimiter, width):
+def read_yfcc(lines: Iterable[str], delimiter: str, width: int) -> Iterator[Item]:
+    for number, cells in read_records(enumerate(lines, 1), delimiter, width):
         if isinstance(cells, InvalidEvent) or not _fits(cells, width):
             yield number, InvalidEvent("field", f"the row lacks YFCC100M's {width} cells"), None
             continue

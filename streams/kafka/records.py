@@ -22,7 +22,7 @@ _FRAME_BYTES = 5
 """A schema registry's serialisers write a zero and the schema's id first, before JSON too."""
 _BINARY = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]")
 _NO_PAYLOAD = re.compile(rb'\{"schema": ?(null|\{.*\}), ?"payload": ?null\}')
-_JSON_LINE = re.compile(rb'^ *\{\s*"', re.MULTILINE)
+_JSON_LINE = re.compile(rb'^ *\{\s{0,99}"', re.MULTILINE)
 _SOURCE = ("timestamp_us", "partition", "offset", "line", "topic_digest", "basis")
 
 
@@ -75,7 +75,8 @@ class Parsed(Struct):
     weight: int = 0
 
     def reject(self, error: InvalidEvent, arrival: Stamp, value: bytes) -> None:
-        self.dead_letters.append(DeadLetter(error.reason, str(error), arrival, value))
+        detail = str(error).encode(errors="replace").decode()  # it may quote a name's bad bytes
+        self.dead_letters.append(DeadLetter(error.reason, detail, arrival, value))
         self.weight += 1
 
     def cover(self, partition: int, start: int, end: int) -> None:

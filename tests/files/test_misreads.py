@@ -57,7 +57,12 @@ def read(tmp_path):
         {"lat": -33.4425, "lon": 70.655, "size": "M", "Long_E_W": "W"},
         {"lat": -33, "lat_min": 26, "lat_sec": 33, "lon": -70, "lon_min": 39.3},
         {"lat": -33.4425, "lat_min": 26, "lat_max": 33, "lon": -70.655},
+        {"lat_deg": -33.0, "lat_m": 26.55, "long_deg": -70.0, "lon_m": 39.0, "lon_s": 18.0},
         {"lat": 33.4425, "lon": 70.655, "hemisphere": "SW"},
+        {"lat": -33.4425, "is_public": "N", "lon": -70.655},
+        {"GPS:GPSLatitude": "(33.0, 26.0, 33.0)", "GPS:GPSLatitudeRef": "S", "lon": "70-39-18W"},
+        {"lat": "33d 26m 33s S", "lon": "70\u02da39'18\"W"},
+        {"geom": "\\x" + POINT.wkb_hex},
         {"Latitude (°S)": 33.4425, "Longitude (deg W)": 70.655},
         {"lat": "33°26'33\"S", "lon": "70°39\u203218\u2033W"},
         {"lat": "S 33 26 33", "lon": "W070:39:18.0"},
@@ -119,6 +124,11 @@ def test_one_number_beyond_90_settles_the_order_of_all_pairs(read):
 @pytest.mark.parametrize(
     "cell",
     [
+        "[np.str_('San Cristóbal'), np.str_('cerro')]",
+        "[Row(tag='San Cristóbal'), Row(tag='cerro')]",
+        "[b'cerro', 'San Cristóbal']",
+        "ArrayBuffer(San Cristóbal, cerro)",
+        "cerro, San Cristóbal #cerro",
         "San Cristóbal\u3001cerro",
         "San Cristóbal\uff1bcerro",
         "San Cristóbal \u2022 cerro",
@@ -166,10 +176,36 @@ def test_tags_in_numbered_columns(read):
     assert read(table(row))[0].photo.tags == TAGS
 
 
-def test_an_obscured_position_is_none(read):
-    row = {"user_id": 1, "latitude": 1, "longitude": 2, "tag_list": "x"}
-    rows = [row | {"id": is_so, "coordinates_obscured": is_so} for is_so in ("true", "false")]
-    assert [event.photo and event.photo.degrees for event in read(table(*rows))] == [None, (1, 2)]
+@pytest.mark.parametrize("columns", [{}, {"lat": "Latitude (deg)"}])
+def test_inaturalist_has_commas_between_tags_and_obscures_some_positions(read, columns):
+    row = {"user_id": 1, "Latitude (deg)": 1, "longitude": 2, "tag_list": "city nature"}
+    rows = [row | {"id": is_so, "coordinates_obscured": is_so} for is_so in ("true", "1", "false")]
+    *obscured, known = (event.photo for event in read(table(*rows), columns=columns))
+    assert (obscured, known.degrees, known.tags) == ([None, None], (1, 2), ("citynature",))
+
+
+def test_a_remark_in_a_heading_is_no_hemisphere(read):
+    row = BASE | {"Lat (negative is south)": 1, "Lon (+E -W)": 2, "tags": "x"}
+    assert read(table(row))[0].photo.degrees == (1, 2)
+
+
+def test_a_features_geometry_wins_over_its_properties(read):
+    properties = BASE | {"coordinates": "120, 2", "tags": ["x"]}
+    feature = {"type": "Feature", "geometry": POINT.__geo_interface__, "properties": properties}
+    assert read(lines(feature))[0].photo.degrees == SANTIAGO
+
+
+def test_words_with_capitals_are_tags_where_some_cells_have_many(read):
+    events = read(tagged("Paris Seine", "Lyon Rhone Night", "Nice Sea Sun Sand Sky Boat"))
+    assert events[0].photo.tags == ("paris", "seine")
+
+
+def test_mongoexport(read):
+    row = {"_id": {"$oid": "5f1d"}, "user": {"$numberLong": "3"}, "tags": ["x"], "image": "a.jpg"}
+    position = {"lat": {"$numberDecimal": "-33.4425"}, "lon": {"$numberDouble": "-70.655"}}
+    (event,) = read(lines(row | position | {"taken": {"$date": {"$numberLong": "1600000000000"}}}))
+    assert (event.id, event.user, event.time) == ("5f1d", "3", 1_600_000_000)
+    assert event.photo.degrees == SANTIAGO
 
 
 @pytest.mark.parametrize("listed", [False, True])
@@ -234,6 +270,12 @@ def test_quotes_as_databases_and_r_write_them(read, text):
         ({"lat": 37819900, "lon": 2}, "e6(NAME)"),
         ({"id": "1.3870000000000001E18"}, "rounded"),
         ({"id": "7.31E+09"}, "rounded"),
+        ({"lat_sign": -1}, "not N, S, E or W"),
+        ({"tags": "[object Object],[object Object]"}, "export the words"),
+        ({"tags": "System.String[]"}, "export the words"),
+        ({"tags": "['a', 'b', ...]"}, "export the words"),
+        ({"tags": "sky:0.91,rock:0.6"}, "export the words"),
+        ({"tags": "[('sky', 0.9)]"}, "$.tags[0]"),
         ({"tags": "[{'word': 'x'}]"}, "tags[].NAME"),
         ({"tags": "{'x': 0.9, 'y': 0.1}"}, "$.tags"),
     ],
@@ -253,6 +295,27 @@ def test_a_later_row_with_its_position_elsewhere_retracts_nothing(read):
         (tagged("Half Dome", "El Capitan"), "--tag-separator none", {"tag_separator": "none"}),
         (tagged("half dome / sky", "a/b"), "--tag-separator '/'", {"tag_separator": "/"}),
         (tagged("half dome  sky"), "--tag-separator '  '", {"tag_separator": "  "}),
+        (tagged("halfdome\u30fb空"), "--tag-separator '\u30fb'", {"tag_separator": "\u30fb"}),
+        (
+            table(BASE | {"lat": 1, "size": "S", "lon": 2, "tags": "halfdome"}),
+            "--column lat_ref=.",
+            {"columns": {"lat_ref": ""}},
+        ),
+        (
+            table(*(BASE | {"lat": n, "lon": 2, "tag": "halfdome"} for n in range(3))),
+            "--column id=NAME",
+            {"columns": {"id": "lat"}},
+        ),
+        (
+            lines(
+                *(
+                    BASE | {"id": 10**18 + n * 10**4, "lat": 1, "lon": 2, "tags": "halfdome"}
+                    for n in range(10)
+                )
+            ),
+            "rounded them to 15 digits",
+            {"repeats": "replace"},
+        ),
         (tagged("halfdome+sky+rock"), "--tag-separator '+'", {"tag_separator": "+"}),
         (
             tagged("halfdome", *"abc")
@@ -278,7 +341,7 @@ def test_a_later_row_with_its_position_elsewhere_retracts_nothing(read):
             {"columns": {"tags": "a.b"}},
         ),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_a_file_in_doubt_is_refused_with_the_flag_that_settles_it(read, content, cause, remedy):
     with pytest.raises(PlacegraphError) as refusal:
@@ -298,6 +361,7 @@ def test_a_path_that_leads_nowhere_refuses_the_file(read):
         ('<?xml version="1.0"?>\n<rsp a="1, 2">', "XML"),
         ('<?xml version="1.0"?>\n<kml>', "KML"),
         ("<!DOCTYPE html>\n<html>", "HTML"),
+        ('jsonFlickrApi({"photos": {}})', "JSONP"),
         (b"SQLite format 3\0", "SQLite"),
         (b"Obj\x01\x04\x16avro.schema", "Avro"),
         (pickle.dumps([BASE]), "pickle"),

@@ -86,7 +86,7 @@ FILES = {
     "many cells": (lambda: packed(CSV, b"ab," * 5 * MB), "500,000 cells"),
     "many tags in a cell": (
         lambda: packed(CSV, b"2,a,1,2,", (b"ab " * MB, 5)),
-        "500,000 characters in `tags`",
+        "65,536 characters in `tags`",
     ),
     "a Parquet page": (lambda: parquet(["a" * 100 * MB]), "row group .* would take"),
     "a Parquet dictionary": (lambda: parquet(repeated("a" * 8 * MB, 64)), "would take"),

@@ -1,15 +1,19 @@
 """A platform's own records, and Debezium's changes to its table."""
 
+import base64
 import json
 import random
+from uuid import UUID
 
 import pytest
+import shapely
 
-from placegraph.concepts.events import Delete, Erase
+from placegraph.concepts.events import Delete, Erase, Upload
 from placegraph.events.mapping.stream import LineReader
 from placegraph.streams.kafka.records import Fetch, KafkaRecord, parse_fetches
 from support.commands import Commands
 from support.events import row
+from support.fuzzing import fuzz_with_columns
 
 NOW_MS = 1_700_000_000_000
 COLUMNS = {
@@ -22,6 +26,7 @@ COLUMNS = {
 }
 FLAGS = [word for item in COLUMNS.items() for word in ("--column", "=".join(item))]
 ROW = {"photo_id": 7, "owner_id": 3, "geo": [2.5, 48.5], "labels": '[{"word": "Le Pont"}]'}
+POSTGIS = {"wkb": base64.b64encode(shapely.Point(2.5, 48.5).wkb).decode(), "srid": 4326}
 
 
 def encoded(value):
@@ -84,7 +89,8 @@ def test_a_key_that_names_the_user_is_enough_to_delete():
 
 def test_a_delete_that_cannot_name_its_user_is_never_lost_in_silence():
     key = {"photo_id": 7}
-    for values in ([None], [change("d", key | {"owner_id": 0}), None], [change("d", key)]):
+    blanks = ([change("d", key | {"owner_id": blank}), None] for blank in (0, "", str(UUID(int=0))))
+    for values in ([None], [change("d", key)], *blanks):
         events, (letter,) = parse(*values, key=key, columns=COLUMNS)
         assert not events
         assert "REPLICA IDENTITY" in letter
@@ -100,10 +106,30 @@ def test_a_snapshot_is_not_a_burst_of_uploads():
     assert event.photo.day == 0
 
 
-def test_a_soft_delete_is_a_path():
-    columns = COLUMNS | {"op": "deleted_at && 'delete'"}
-    (live, gone), _ = parse(ROW | {"deleted_at": None}, ROW | {"deleted_at": 5}, columns=columns)
+@pytest.mark.parametrize("unset", [None, False, 0, "", "0", "f", "false", "NULL"])
+def test_a_soft_delete_is_a_path(unset):
+    columns = COLUMNS | {"op": "deleted && 'delete'"}
+    (live, gone), _ = parse(ROW | {"deleted": unset}, ROW | {"deleted": 1}, columns=columns)
     assert (live.photo.tags, type(gone)) == (("lepont",), Delete)
+
+
+def test_a_postgis_point():
+    columns = COLUMNS | {"lat": "geo", "lon": "geo"}
+    (event,), _ = parse(change("c", after=ROW | {"geo": POSTGIS}), columns=columns)
+    assert event.photo.degrees == (48.5, 2.5)
+
+
+@pytest.mark.parametrize(("columns", "id"), [({}, "1"), ({"id": "_id"}, "5f1d")])
+def test_mongodb_has_documents_as_text_and_a_key_named_id(columns, id):
+    typed = {"_id": {"$oid": "5f1d"}, "user": {"$numberLong": "3"}, "note": "a" * 70_000}
+    text, key = json.dumps(row("a", 1) | typed), {"id": json.dumps(typed["_id"])}
+    events, _ = parse(change("c", after=text), change("d", text), None, key=key, columns=columns)
+    assert [(type(e), e.user, e.id) for e in events] == [(Upload, "3", id), (Delete, "3", id)]
+
+
+def test_no_mangled_record_crashes_a_worker_with_columns():
+    found = fuzz_with_columns(records=4000, seed=0)
+    assert found.keys() >= {"accepted", "json", "field", "position", "limit"}
 
 
 def test_plain_events_still_pass_a_worker_with_columns():
@@ -122,6 +148,12 @@ def test_plain_events_still_pass_a_worker_with_columns():
         ({"geom": "POINT(2 48)"}, {}),
         ({"spot": {"type": "Point", "coordinates": [2, 48]}}, {}),
         ({"geo": [{"n": 48, "e": 2}]}, {}),
+        ({"spot": POSTGIS}, {}),
+        ({"spot": "POINT(2 48)"}, {}),
+        ({"spot": "51.51,-0.12"}, {}),
+        ({"shots": [{"lat": 48, "lon": 2}]}, {}),
+        ({"exif": '{"latitude": 48, "longitude": 2}'}, {}),
+        ({"breite": 48.1374, "laenge": 11.5755}, {}),
         ({"geo": {"lat": 48, "lon": 2}}, {"lat": "geo.latt", "lon": "geo.lonn"}),
         ({"geo": {"lat": 48, "lon": 2}}, {"image": ""}),
     ],
@@ -138,6 +170,9 @@ def test_a_position_under_another_name_retracts_nothing(fields, columns):
     [
         ({}, {}),
         ({"latitude": None, "location": "Paris", "size": [640, 480], "latency": 12.5}, {}),
+        ({"y": 2019, "focal": 6.86, "aperture": 1.78, "print": [4.5, 3.2]}, {}),
+        ({"location": ["Paris", "France"], "crop": {"x": 1, "y": 2}, "text": "8.5, 9.5"}, {}),
+        ({"lat": 1, "lon": 2, "tags": [{"by": "bot"}]}, {"tags": "tags[?by=='user'].word"}),
         ({"lat": None, "lon": None, "city": {"lat": 48, "lon": 2}}, {}),
         ({"geo": None, "city": {"lat": 48, "lon": 2}}, {"lat": "geo[1]", "lon": "geo[0]"}),
     ],
@@ -153,7 +188,12 @@ def test_an_upload_that_has_no_position_still_retracts(fields, columns):
     [
         ({"id": 1, "user": "a", "lat": 1, "lon": 2, "keywords": ["x"]}, {}, "under `keywords`"),
         (row("a") | {"words": "half dome"}, {"tags": "words"}, "--tag-separator"),
+        (ROW | {"labels": [{"w": "x"}]}, COLUMNS, "under `labels`"),
         (change("c", after=ROW), {}, "--column"),
+        (change("u"), COLUMNS, "capture.mode"),
+        (change("c", after=row("a", lat="AkEW")), {}, "decimal.handling.mode"),
+        (ROW | {"labels": "a:1:{" + 's:1:"' * 20_000}, COLUMNS | {"tags": "labels"}, "65,536"),
+        (change("c", after=row("a", lat="POINT(\ud800)")), {}, "not UTF-8"),
         (change("c", after=ROW), COLUMNS | {"user": "after.owner_id"}, "The row has photo_id, "),
         (change("u", after=ROW | {"labels": "__debezium_unavailable_value"}), COLUMNS, "REPLICA"),
         (change("c", after=row("a", lat="AkEWHA==")), {}, "decimal.handling.mode"),

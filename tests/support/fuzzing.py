@@ -82,3 +82,45 @@ def fuzz(store, records, seed):
             writer.write(Batch(parsed.events))
     assert verify(store).differences == []
     return found
+
+
+CELLS = (
+    *("POINT(1 2)", "POINT(\udcff)", "POINT(nan inf)", "01" + "f" * 40, "1 2 3 N", "1N 2E", "S"),
+    *("['a' 'b']", "[0x" + "f" * 5000 + "]", "{1: 2j}", "[" * 900 + "]" * 900, "c(1, 2)", "1e+5"),
+    *("9" * 400 + ".0", "&#" + "9" * 5000 + ";", '{"wkb": "AQ"}', "__debezium_unavailable_value"),
+    *([1.5, 2], [10**400, 1], [[]], [{"word": {}}], {"wkb": "AQEA"}, {"$oid": {"$date": []}}),
+    *(
+        {"type": "Point", "coordinates": [[], "x"]},
+        {"type": "Feature", "properties": {"\udcff": 1}},
+    ),
+    *(None, True, 0, 10**400, float("nan"), "d", "erase"),
+)
+NAMES = (*FIELDS, "geo", "labels", "lat_ref", "obscured", "taken", "text", "x_lat\udcff", "__op")
+PATHS = ("geo", "geo[1]", "e6(geo)", "labels[].word", "labels[?word>'a']", "geo && 'delete'", "")
+
+
+def mangled_change(random):
+    def row():
+        whole = {"id": 1, "user": 2, "lat": 1.5, "lon": 2, "tags": "a,b", "geo": [1, 2]}
+        kept = {name: value for name, value in whole.items() if random.random() < 0.9}
+        return kept | {
+            random.choice(NAMES): random.choice(CELLS) for _ in range(random.randrange(4))
+        }
+
+    before, after = (random.choice([row(), row(), json.dumps(row()), None]) for _ in range(2))
+    change = {"op": random.choice("cudr"), "before": before, "after": after}
+    return json.dumps(random.choice([row(), change, {"schema": None, "payload": change}])).encode()
+
+
+def fuzz_with_columns(records, seed):
+    """As `fuzz`, for workers that are told of other columns. Nothing is stored."""
+    source, found = random.Random(seed), Counter()
+    for _ in range(0, records, 100):
+        named = {source.choice(FIELDS): source.choice(PATHS) for _ in range(source.randrange(3))}
+        reader = LineReader(10, named, source.choice([None, " ", "none"]))
+        values = [source.choice([mangled, mangled_change])(source) for _ in range(90)] + [None] * 10
+        some = [KafkaRecord(0, 1, value, key=mangled_change(source)) for value in values]
+        for parsed in parse_fetches([Fetch(0, 0, 100, some)], reader):
+            found.update(letter.reason for letter in parsed.dead_letters)
+            found["accepted"] += len(parsed.events)
+    return found
