@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from ..events.mapping.changes import Object
-from ..events.mapping.columns import REQUIRED, find_columns, plain
-from ..events.mapping.literals import LONGEST_CELL, is_empty
+from ..events.mapping.columns import BESIDE_A_POSITION, REQUIRED, find_columns, plain
+from ..events.mapping.literals import is_empty
 from ..events.mapping.mapper import Mapper, flatten
 from ..events.mapping.positions import POINT_NAMES, pair_of, point_of
 from ..events.mapping.tag_cells import ANY_MARK, SPACE, WHOLE, guess_separator
@@ -19,11 +19,13 @@ ONE_TAG_NAMES = ("tag", "keyword", "hashtag", "tagname")
 
 _MOST_COLUMNS = 1000
 _SPECIES = ("species", "scientificname", "commonname", "vernacularname", "speciesguess", "taxon")
+_POSITIVE = {"n", "e", "north", "east", "ne"}
 _CORNERS = {"ne", "nw", "se", "sw"}
 _SIDES = {
     "lat_ref": {"n", "s", "north", "south", *_CORNERS},
     "lon_ref": {"e", "w", "o", "east", "west", *_CORNERS},  # O is Ost, but also oeste
 }
+_WRITERS_OF_COMMAS = {"SourceFile", "coordinates_obscured"}  # ExifTool and iNaturalist
 _FLICKR_EXPORT = {"lat": "e6([geo][].latitude | [0])", "lon": "e6([geo][].longitude | [0])"}
 _IN_WORDS = {SPACE: "split at spaces", ANY_MARK: "split at , ; or |", WHOLE: "one a cell"}
 
@@ -36,6 +38,9 @@ class Layout:
         self.columns = find_columns(self.names, reading.columns)
         self.mapper = Mapper(self._more_columns(rows) | dict(reading.columns))
         self.columns = find_columns(self.names, self.mapper.named)
+        is_told = reading.columns or reading.repeats == "join"
+        self.maps_events = bool(is_told or BESIDE_A_POSITION & self.columns.keys())
+        """Is even a row in the contract's own words more than it seems?"""
         self.sample: list[dict[str, Any]] = []
         for row in rows:
             with suppress(InvalidEvent):
@@ -79,22 +84,28 @@ class Layout:
 
     def _hemispheres(self) -> dict[str, str]:
         """A column of S, with none of E and W, may as well be a size."""
+        unread = [name for name in self.names[:_MOST_COLUMNS] if name not in self.columns.values()]
+        words = {name: self._words(name) for name in unread}
         found = {}
-        for name in self.names[:_MOST_COLUMNS]:
-            cells = {str(cell)[:9].strip().lower() for cell in self._cells(name)}
-            for field, sides in _SIDES.items():
-                is_open = field not in self.columns and field not in self._reading.columns
-                if is_open and cells and cells <= sides and name not in self.columns.values():
-                    found[field] = name, bool(cells - {"n", "e", "north", "east", "ne"})
-        is_a_pair = len({name for name, _ in found.values()}) == len(_SIDES)
-        sure = {f: name for f, (name, _) in found.items() if is_a_pair or f[:3] in plain(name)}
-        for field, (name, matters) in found.items():
-            if matters and field not in sure:
+        for field, sides in _SIDES.items():
+            fitting = [name for name in unread if words[name] and words[name] <= sides]
+            if fitting and field not in self.columns and field not in self._reading.columns:
+                found[field] = max(fitting, key=lambda name: len(words[name] - _POSITIVE))
+        is_a_pair = len(set(found.values())) == len(_SIDES)
+        sure = {
+            field: name for field, name in found.items() if is_a_pair or field[:3] in plain(name)
+        }
+        for field, name in found.items():
+            if field not in sure and words[name] - _POSITIVE:
                 raise Unreadable(
                     f"has a column {name!r} that may be a hemisphere. "
                     f"If so, give --column {field}={name!r}. If not, give --column {field}=."
                 )
         return sure
+
+    def _words(self, name: str) -> set[str]:
+        words = {str(cell)[:9].strip().lower().removesuffix("ern") for cell in self._cells(name)}
+        return words - {"-", "?", "0"}
 
     def _point_columns(self, name: str) -> dict[str, str]:
         for cell in self._cells(name):
@@ -131,15 +142,14 @@ class Layout:
         name, ids = plain(self.columns.get("tags", "")), [str(one.get("id")) for one in self.sample]
         if name.endswith(_SPECIES) or (name in ONE_TAG_NAMES and len(set(ids)) < 0.9 * len(ids)):
             return WHOLE
-        cells = [values["tags"] for values in self.sample if not is_empty(values.get("tags"))]
-        texts = [cell for cell in cells if isinstance(cell, str) and len(cell) <= LONGEST_CELL]
-        # ExifTool and others write a list of one keyword as plain text.
-        are_mostly_lists = len(cells) > max(len(texts), 2 * sum(" " in text for text in texts))
-        if are_mostly_lists or {"SourceFile", "coordinates_obscured"}.intersection(self.names):
+        if _WRITERS_OF_COMMAS.intersection(self.names):
             return ANY_MARK
+        cells = [values["tags"] for values in self.sample if not is_empty(values.get("tags"))]
         try:
-            return guess_separator(texts)
+            separator = guess_separator(cells)
         except InvalidEvent as doubt:
             if name in ONE_TAG_NAMES:
                 return WHOLE
             raise Unreadable(f"has tags that are in doubt: {doubt}.") from None
+        # A row of several that are joined may well hold one tag, so its spaces stay in doubt.
+        return None if separator == SPACE and self._reading.repeats == "join" else separator

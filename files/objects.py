@@ -10,7 +10,7 @@ import msgspec
 
 from ..events.mapping.cells import to_event
 from ..events.mapping.changes import Object, change_of
-from ..events.mapping.literals import NOTHING, most_values
+from ..events.mapping.literals import NOTHING, from_json, most_values
 from ..events.parsing import InvalidEvent
 from ..events.schema import FIELDS
 from .layout import Layout
@@ -34,14 +34,14 @@ def read_objects(
     objects = [item for _, item, _ in sample if isinstance(item, dict)]
     rows = list(map(_row_of, objects)) or ([dict.fromkeys(header, "")] if header else [])
     layout = Layout(rows, reading)
-    has_events = any(map(_is_event, objects))
+    events = 0 if header else sum(map(_is_event, objects))
     # A few events may well lack a position or tags, but many rows that all do are misread.
     are_few = len(rows) < 10 and any({"user", "id"} <= row.keys() for row in rows)
-    if rows and (header or reading.columns or not (has_events or are_few)):
+    if rows and (header or reading.columns or not (events or are_few)):
         layout.require_columns()
     mapped: Iterator[Item] = (_mapped(item, layout, reading) for item in chain(sample, items))
     if not (reading.are_queries or reading.repeats == "replace"):
-        may_be_edits = has_events or rows != objects  # or Debezium's changes
+        may_be_edits = 2 * events > len(objects) or rows != objects  # or Debezium's changes
         joins = reading.repeats == "join" or (not may_be_edits and are_tags_of_one_photo(layout))
         mapped = with_repeats(mapped, joins, layout.separator, notes)
     return vetted(_rows(path, mapped, layout), sample_size, reading)
@@ -67,11 +67,12 @@ def _mapped(item: Item, layout: Layout, reading: Reading) -> Item:
     place, row, line = item
     if isinstance(row, InvalidEvent):
         return item
-    is_told = reading.columns or reading.repeats == "join"
-    if not isinstance(row, dict) or (line and not is_told and _is_event(row)):
-        line = line or msgspec.json.encode(row)
-        return place, [line], line  # the parser has the last word
     try:
+        if row is None and line and layout.maps_events:  # it was left undecoded, to save time
+            row = from_json(line)
+        if not isinstance(row, dict) or (line and not layout.maps_events and _is_event(row)):
+            line = line or msgspec.json.encode(row)
+            return place, [line], line  # the parser has the last word
         if change := change_of(row):
             return place, layout.mapper.events(change, layout.separator), line
         values = layout.mapper.values(row, checks_for_strays=not reading.are_queries)
@@ -99,11 +100,14 @@ def _is_event(item: Object) -> bool:
     """Is it in the contract's own words? Then its other fields are ignored, as on the topic."""
     if not isinstance(item.get("user"), str | int) or "__deleted" in item or "__op" in item:
         return False
-    if isinstance(item.get("id"), float):  # as pandas writes a column that has a gap
+    id, lat = item.get("id"), item.get("lat")
+    if type(id) is float or (type(id) is str and "E+" in id):  # by pandas, or a spreadsheet
+        return False
+    if type(lat) is str and lat.strip("+-.0123456789"):  # such as 33°26'S
         return False
     if item.get("op") in ("delete", "erase"):
         return "id" in item or item["op"] == "erase"
     is_whole = "id" in item and "lat" in item and "lon" in item and "tags" in item
-    tags = item.get("tags") or []
+    tags = [] if item.get("tags") is None else item["tags"]
     is_listed = isinstance(tags, list) and not (tags and isinstance(tags[0], dict))
     return is_listed and (is_whole or item.keys() <= _CONTRACT)

@@ -11,11 +11,12 @@ import msgspec
 
 from ..parsing import InvalidEvent, check_limit
 from ..schema import MAX_ID_LENGTH
+from .columns import BESIDE_A_POSITION
 from .literals import LONGEST_CELL, NOTHING, is_set
 from .positions import degrees
 from .tag_cells import tags_of
 
-_SCIENTIFIC = re.compile(r"\d+\.0+|\d(?:[.,]\d+)?e\+\d+|\d\.\d+e\d+", re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"\d+\.0+|\d+,0|\d(?:[.,]\d+)?e\+\d+|\d\.\d+e\d+", re.IGNORECASE)
 _UPLOADS = "c u r create created insert update updated edit edited upsert uploaded"
 _OPS = dict.fromkeys(_UPLOADS.split(), "upload") | {"d": "delete", "deleted": "delete"}
 
@@ -23,12 +24,12 @@ _OPS = dict.fromkeys(_UPLOADS.split(), "upload") | {"d": "delete", "deleted": "d
 def to_event(values: Mapping[str, Any], separator: str | None = None) -> bytes:
     """`values` is by field. Whatever is not understood is left for the event parser to name."""
     event = {field: tidy for field, value in values.items() if (tidy := _tidy(value)) is not None}
-    refs = {"lat": event.pop("lat_ref", None), "lon": event.pop("lon_ref", None)}
-    if "obscured" in event and is_set(event.pop("obscured")):
-        event = {field: value for field, value in event.items() if field not in refs}
+    more = {field: event.pop(field) for field in event.keys() & BESIDE_A_POSITION}
+    if more and is_set(more.get("obscured")):
+        event |= {"lat": None, "lon": None}
     if "op" in event:
         event["op"] = _OPS.get(op := str(event["op"]).lower(), op)
-        if event["op"] in ("delete", "erase"):  # nothing else in the row may stand in its way
+        if is_removal(op):  # nothing else in the row may stand in its way
             event = {name: event[name] for name in ("op", "id", "user", "updated") if name in event}
     for field, value in event.items():
         if field in ("tags", "categories") and isinstance(value, str):  # before it is split
@@ -37,7 +38,9 @@ def to_event(values: Mapping[str, Any], separator: str | None = None) -> bytes:
             case "id" | "user":
                 event[field] = _identifier(field, value)
             case "lat" | "lon":
-                event[field] = degrees(field, value, refs[field])
+                event[field] = degrees(
+                    field, _with_minutes(field, value, more), more.get(f"{field}_ref")
+                )
             case "tags":
                 event[field] = tags_of(value, separator)
             case "taken" | "uploaded" if not isinstance(value, int | float):
@@ -62,6 +65,10 @@ def to_event(values: Mapping[str, Any], separator: str | None = None) -> bytes:
         raise InvalidEvent("field", f"a value cannot be read: {error}") from None
 
 
+def is_removal(op: Any) -> bool:
+    return _OPS.get(text := str(op).strip().lower(), text) in ("delete", "erase")
+
+
 def _tidy(value: Any) -> Any:
     if isinstance(value, str):
         return None if (text := value.strip()) in NOTHING else text
@@ -70,6 +77,14 @@ def _tidy(value: Any) -> Any:
     if isinstance(value, Decimal):
         return int(value) if value.is_finite() and value == int(value) else float(value)
     return value.isoformat() if isinstance(value, date) else value
+
+
+def _with_minutes(axis: str, value: Any, more: Mapping[str, Any]) -> Any:
+    """Beside degrees that have a fraction, minutes only say the same again."""
+    if not more or f"{axis}_minutes" not in more or not re.fullmatch(r"-?\d+([.,]0*)?", str(value)):
+        return value
+    parts = value, more[f"{axis}_minutes"], more.get(f"{axis}_seconds", 0)
+    return " ".join(str(part) for part in parts).replace(",", ".").removesuffix(" 0")
 
 
 def _identifier(field: str, value: Any) -> Any:

@@ -1,11 +1,10 @@
 """Debezium's change events, whole or flattened, as the rows that they upload and delete."""
 
-import json
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ..parsing import InvalidEvent, check_size
+from ..parsing import InvalidEvent
+from .literals import from_json
 
 Object = Mapping[str, Any]
 
@@ -54,8 +53,5 @@ def change_of(item: Object) -> Change | None:
 
 def _row(value: Any) -> Object:
     """MongoDB's documents come as text."""
-    if isinstance(value, str):
-        check_size(value.encode(errors="replace"))
-        with suppress(ValueError):
-            value = json.loads(value)
-    return value if isinstance(value, dict) else {}
+    row = from_json(value.encode(errors="replace")) if isinstance(value, str) else value
+    return row if isinstance(row, dict) else {}

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from ..schema import FIELDS
+
 _WITHIN = (
     "gps geo location position coordinates photo exif decimal compositegps xmpgps exifgps gpsgps"
 )
@@ -19,6 +21,7 @@ def _anywhere(names: str, endings: str = "") -> str:
 
 _LAT, _LON = "lat latitude", "lon longitude lng long"
 _REF = "ref reference hem hemi hemisphere dir direction sign"
+_MINUTES, _SECONDS = "minutes mins min m", "seconds secs sec s"
 
 # The most telling name comes first: beside PhotoID, a plain ID is a row number.
 _USUAL = {
@@ -31,6 +34,10 @@ _USUAL = {
     "lon": f"{_anywhere(_LON)} {_anywhere(_LON, 'e6 e7 deg degrees')}",
     "lat_ref": f"{_anywhere(_LAT, _REF)} ns northsouth hemisphere",
     "lon_ref": f"{_anywhere(_LON, _REF)} ew eastwest hemisphere",
+    "lat_minutes": _anywhere(_LAT, _MINUTES),
+    "lon_minutes": _anywhere(_LON, _MINUTES),
+    "lat_seconds": _anywhere(_LAT, _SECONDS),
+    "lon_seconds": _anywhere(_LON, _SECONDS),
     "obscured": "coordinatesobscured obscured",
     "tags": "tags usertags phototags taglist tagstag keywords iptckeywords xmpsubject hashtags "
     "entitieshashtags tag keyword hashtag tagname species scientificname",
@@ -46,13 +53,14 @@ _USUAL = {
     "urlz urlm urlc urll urlo urln urls sourcefile filepath path filename",
 }
 NAMES = {field: names.split() for field, names in _USUAL.items()}
+BESIDE_A_POSITION = {field for field in NAMES if field not in FIELDS}
+"""They change what `lat` and `lon` mean, and are no part of an event."""
 REQUIRED = ("id", "user", "lat", "lon", "tags")
 MAX_NAME_LENGTH = 256
 
 MOST_COLUMNS = 10_000
 """Any after these are found only by their exact names."""
 
-_AXES = {"lat": "(lat|latitude)", "lon": "(lon|long|lng|longitude)"}
 _NUMBERED_TAG = re.compile(r"(hash|user)?(tag|keyword)(s?\d+(text|name|tag)?)?")
 _SIDE_IN_NAME = re.compile(r"[\w ]+[(\[_ ][° ]*(?:deg\w* )?(w|west|s|south)[)\]]?", re.IGNORECASE)
 
@@ -60,7 +68,7 @@ _SIDE_IN_NAME = re.compile(r"[\w ]+[(\[_ ][° ]*(?:deg\w* )?(w|west|s|south)[)\]
 @lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """`Latitude (°N)` and `LATITUDE` are one name."""
-    return re.sub(r"\(.*?\)|[\W_]", "", name[:MAX_NAME_LENGTH]).casefold()
+    return re.sub(r"\((?!min|sec).*?\)|[\W_]", "", name[:MAX_NAME_LENGTH]).casefold()
 
 
 def find_columns(
@@ -79,11 +87,9 @@ def find_columns(
         columns.pop("categories", None)
     for field, name in named.items():
         columns[field] = name if name in names else by_plain.get(plain(name), name)
-    for axis in _AXES.keys() & columns.keys():
-        if side := _SIDE_IN_NAME.fullmatch(columns[axis]):
+    for axis in ("lat", "lon"):
+        if side := _SIDE_IN_NAME.fullmatch(columns.get(axis, "")):
             columns.setdefault(f"{axis}_ref", f"'{side[1]}'")
-        if by_usual_names and (axis not in named or plain(named[axis]).endswith(("d", "deg"))):
-            columns[axis] = _with_minutes(columns[axis], _AXES[axis], by_plain)
     return {field: columns[field] for field in NAMES if field in columns and named.get(field) != ""}
 
 
@@ -94,20 +100,11 @@ def _usual_columns(names: Sequence[str], by_plain: Mapping[str, str]) -> dict[st
             name = by_plain[found]
             is_scaled = found.endswith(("e6", "e7"))
             columns[field] = f"{found[-2:]}({json.dumps(name)})" if is_scaled else name
+    if not {"latmax", "latitudemax"}.isdisjoint(by_plain):  # then `min` is no minutes
+        columns = {field: name for field, name in columns.items() if "minutes" not in field}
     numbered = [name for name in names[:MOST_COLUMNS] if _NUMBERED_TAG.fullmatch(plain(name))]
     if any(map(str.isdigit, "".join(numbered))) and columns.get("tags") in (None, *numbered):
         columns["tags"] = json.dumps(numbered, ensure_ascii=False)
     if "image" in columns:
         columns.setdefault("id", columns["image"])
     return columns
-
-
-def _with_minutes(degrees: str, axis: str, by_plain: Mapping[str, str]) -> str:
-    """Minutes and seconds may have columns of their own. Beside a `max`, `min` is no minutes."""
-    minutes, seconds, most = (
-        [name for key, name in by_plain.items() if re.fullmatch(f"{axis}({units})", key)]
-        for units in ("m|mins?|minutes", "s|secs?|seconds", "max")
-    )
-    if most or not minutes:
-        return degrees
-    return f"join(' ', {json.dumps([degrees, *minutes, *seconds])}[].to_string(@))"

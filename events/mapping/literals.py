@@ -7,7 +7,9 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from ..parsing import MAX_EVENT_BYTES, check_size
+import msgspec
+
+from ..parsing import MAX_EVENT_BYTES, check_limit, check_size
 
 MAX_VALUES = 500_000
 """In one row. Three bytes of text can become an object, so a limit on bytes is not enough."""
@@ -60,3 +62,15 @@ def is_safe_to_decode(line: bytes) -> bool:
     return len(line) < MAX_VALUES or (
         len(line) <= MAX_EVENT_BYTES and most_values(line) <= MAX_VALUES
     )
+
+
+def from_json(line: bytes) -> Any:
+    """None if it is not JSON, which the event's parser then says."""
+    check_size(line)
+    if len(line) > MAX_VALUES:
+        check_limit("values in a row", most_values(line), MAX_VALUES)
+    with suppress(ValueError):
+        return msgspec.json.decode(line)
+    with suppress(ValueError):  # the parser lets pass a bad byte in a field that it does not read
+        return json.loads(line.decode(errors="surrogateescape"))
+    return None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..parsing import InvalidEvent
-from .cells import to_event
+from .cells import is_removal, to_event
 from .changes import NEEDS_WHOLE_ROWS, UNAVAILABLE, Change, Object
 from .columns import MAX_NAME_LENGTH, find_columns
 from .literals import is_empty
@@ -39,7 +39,7 @@ class Mapper:
             if value is not ABSENT:
                 values[field] = value
         is_whole = "lat" in values and "tags" in values
-        if checks_for_strays and not is_whole and not _is_removal(values):
+        if checks_for_strays and not is_whole and not is_removal(values.get("op")):
             reject_strays(values, flat, self.named.get("tags", ""))
         return values
 
@@ -78,10 +78,6 @@ class Mapper:
 def _is_blank(value: Any) -> bool:
     """For want of whole rows, PostgreSQL gives zeros for a number or UUID that cannot be null."""
     return is_empty(value) or value in (0, "00000000-0000-0000-0000-000000000000")
-
-
-def _is_removal(values: Object) -> bool:
-    return str(values.get("op")).strip().lower() in ("d", "delete", "deleted", "erase")
 
 
 def flatten(row: Object) -> Object:

@@ -83,7 +83,7 @@ def _from_shape(shape: str | bytes) -> tuple[Any, Any] | None:
 
 
 def _from_text(axis: str, text: str, ref: Any = None) -> float | str:
-    tidy = text[:_LONGEST].lower().replace("\N{MINUS SIGN}", "-")
+    tidy = text[:_LONGEST].lower().replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
     if tidy.count(",") == 2:  # Pillow's (37.0, 49.0, 11.64)
         tidy = tidy.strip("()[]")
     if tidy.count(",") == 1 and "." not in tidy:  # degrees never reach the thousands

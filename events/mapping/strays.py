@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import Any
 
@@ -48,22 +49,31 @@ def _position_among(given: Mapping[str, Any]) -> str | None:
         if _is_a_position(name, value):
             return name
     for (name, one), (next_name, other) in pairwise(others):
-        outer, _, last = name.rpartition(".")
-        is_xy = {last, next_name.rpartition(".")[2]} == {"x", "y"}
-        if _are_degrees([one, other], 3) or (is_xy and POINT_NAMES.fullmatch(outer or "point")):
+        outer = name[:-1]
+        is_xy = {name, next_name} == {f"{outer}x", f"{outer}y"} and _role(outer[:-1] or "point")
+        if is_xy or (type(one) is float and _are_degrees([one, other], 3)):
             return name
     return None
 
 
 def _is_a_position(name: str, value: Any) -> bool:
-    text = str(value)[:_LONGEST]
-    pair = pair_of(value if isinstance(value, list) else text) or ()
-    if _POSITION_INSIDE.search(text) or _are_degrees(pair, 0):
+    text, role = str(value)[:_LONGEST], _role(name)
+    if role == "latitude" and re.search("[1-9]", text):
         return True
+    if isinstance(value, int | float):
+        return False
+    pair = pair_of(value if isinstance(value, list) else text) or ()
+    has_objects = isinstance(value, list) and isinstance(value[0], dict)
+    if role == "point" and (any(pair) or has_objects):
+        return True
+    return bool(_POSITION_INSIDE.search(text) or (pair and _are_degrees(pair, 0)))
+
+
+@lru_cache(maxsize=1024)
+def _role(name: str) -> str | None:
     if POINT_NAMES.fullmatch(plain(name.rpartition(".")[2])):
-        return any(pair) or (isinstance(value, list) and isinstance(value[0], dict))
-    is_named = _LATITUDE.search(name) or plain(name) in NAMES["lat"]
-    return bool(is_named and re.search("[1-9]", text))
+        return "point"
+    return "latitude" if _LATITUDE.search(name) or plain(name) in NAMES["lat"] else None
 
 
 def _are_degrees(numbers: Sequence[Any], decimals: int) -> bool:

@@ -7,12 +7,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-import msgspec
-
 from ...concepts.events import Basis, Event, Stamp
-from ..parsing import InvalidEvent, check_limit, check_size, is_skipped, parse_event
+from ..parsing import InvalidEvent, is_skipped, parse_event
 from .changes import Change, change_of, without_schema
-from .literals import MAX_VALUES, most_values
+from .literals import from_json
 from .mapper import Mapper, flatten
 
 _DELETES_REMEMBERED = 1000
@@ -47,7 +45,7 @@ class LineReader:
             with suppress(InvalidEvent):
                 if not is_skipped(event := parse_event(line, arrival, top)):
                     return [event]
-        row = _decode(line)
+        row = from_json(line)
         lines = self._convert(row, key) if isinstance(row, dict) else None
         try:
             return [parse_event(one, arrival, top) for one in lines or [line]]
@@ -92,18 +90,6 @@ def tombstone_as_delete(key: bytes) -> bytes:
 
 def _fields_of(key: bytes) -> dict[str, Any]:
     with suppress(InvalidEvent):
-        if isinstance(row := without_schema(_decode(key)), dict):
+        if isinstance(row := without_schema(from_json(key)), dict):
             return row
     return {}
-
-
-def _decode(line: bytes) -> Any:
-    """None if it is not JSON, which the event's parser then says."""
-    check_size(line)
-    if len(line) > MAX_VALUES:
-        check_limit("values in a row", most_values(line), MAX_VALUES)
-    with suppress(ValueError):
-        return msgspec.json.decode(line)
-    with suppress(ValueError):  # the parser lets pass a bad byte in a field that it does not read
-        return json.loads(line.decode(errors="surrogateescape"))
-    return None

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote_plus
 
 from ..parsing import InvalidEvent
-from .literals import from_literal
+from .literals import LONGEST_CELL, from_literal
 
 SPACE, WHOLE, ANY_MARK = " ", "none", "any mark"
 """Separators. Any other is the text itself."""
@@ -33,6 +33,7 @@ _LIST = re.compile(
 )
 _QUOTED = r"""(?:[ub]|[\w.]{1,20}\((?:\w{1,20}=)?)?("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\)?"""
 """An item of a list, also as u'a', np.str_('a') or Row(tag='a')."""
+_NO_ITEM = ("NA", "NULL", "None", "nan")
 _HAS_QUOTES = re.compile(r"""(?:^|[\s,:=(\[])[ub]?['"]""")
 _NOT_WORDS = re.compile(
     r"\[object Object|^System\.\w+[.\[]|^\[Ljava|^#(NAME\?|VALUE!|REF!)$"  # in place of a list
@@ -43,10 +44,13 @@ _ENTITY = re.compile(r"&(#\d{1,7}|amp|quot|apos|lt|gt|[a-zA-Z](acute|grave|uml|c
 _NAMES_OF_A_TAG = ("raw", "_content", "name", "title", "tag", "text")
 
 
-def guess_separator(cells: Iterable[str]) -> str | None:
+def guess_separator(cells: Iterable[Any]) -> str | None:
     """None if no cell has more than a word. Raises InvalidEvent if they are in doubt."""
-    texts = [text for cell in cells if isinstance(text := _unlisted(cell), str) and text]
+    values = [_unlisted(cell[:LONGEST_CELL]) if isinstance(cell, str) else cell for cell in cells]
+    texts = [value for value in values if isinstance(value, str) and value]
     marks = Counter(mark for text in texts for mark in _MARKS if mark in text)
+    # R and ExifTool write a list of one tag as plain text.
+    marks.update("," for value in values if isinstance(value, list) and value)
     unmarked = [text[:500] for text in texts if not any(mark in text for mark in marks)]
     spaced = [text for text in unmarked if len(text.split()) > 1]
     # Where commas separate, a few cells hold one tag of two words. Of Flickr's, few hold a comma.
@@ -85,11 +89,12 @@ def _unlisted(cell: str) -> Any:
     if not (listed := _LIST.fullmatch(cell)):
         return "" if cell in ("nan", "None") else cell  # from Python's str()
     if not _HAS_QUOTES.search(inside := (listed[1] or "").lstrip("{")):
-        return inside.replace("][", ",")
-    if not isinstance(value := from_literal(cell), str):
+        return inside.replace("][", ",").replace(",NULL", "")
+    is_plain = cell.startswith("['") and "{" not in cell  # Python's own parser is slow
+    if not is_plain and not isinstance(value := from_literal(cell), str):
         return value
     items = re.findall(rf"{_QUOTED}|([^,\s][^,]*)", inside)
-    return [bare or _unquoted(quoted) for quoted, bare in items if bare not in ("NA", "NULL")]
+    return [bare or _unquoted(quoted) for quoted, bare in items if bare not in _NO_ITEM]
 
 
 def _unquoted(text: str) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...concepts.tags import normalize_tag
 from ...events.mapping.cells import to_event
+from ...events.mapping.tag_cells import WHOLE
 from ...events.parsing import InvalidEvent
 from ..row import Reading, Row, Seen, Unreadable
 
@@ -88,7 +89,7 @@ def _takeout_names(stem: str, suffix: str) -> Iterator[str]:
 
 def _tags(keywords: list[str], separator: str | None) -> list[str]:
     """Some programs join all keywords into one, and Flickr quotes a machine tag with a space."""
-    if separator or len(keywords) == 1:
+    if separator != WHOLE and (separator or len(keywords) == 1):
         mark = re.escape(separator) if separator else "[,;]"
         keywords = [part for keyword in keywords for part in re.split(mark, keyword)]
     tags = dict.fromkeys(keyword.strip(' "') for keyword in keywords)

@@ -31,6 +31,11 @@ def lines(*rows):
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 
+def as_events(row):
+    """In the contract's words as far as they go, so that it looks like an event."""
+    return lines(row | {"user": "ana", "tags": ["x"]})
+
+
 def tagged(*cells, name="tags"):
     return table(
         *({"id": n, "user": "a", "lat": 1, "lon": 2, name: c} for n, c in enumerate(cells))
@@ -46,10 +51,13 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize("write", [table, lines])
+@pytest.mark.parametrize("write", [table, lines, as_events])
 @pytest.mark.parametrize(
     "position",
     [
+        {"Lat (deg)": -33, "Lat (min)": "26,55", "Lon (deg)": -70, "Lon (min)": "39,3"},
+        {"lat": "\N{EN DASH}33.4425", "lat_deg": 33, "lat_min": 26, "lon": -70.655},
+        {"ok": "N", "lat": 33.4425, "a": "Southern", "lon": 70.655, "b": "Western", "big": "N"},
         {"lat": 33.4425, "lat_ref": "S", "lon": 70.655, "lon_ref": "W"},
         {"lat": -33.4425, "LatHemisphere": "South", "lon": -70.655, "LonHemisphere": "West"},
         {"lat": 33.4425, "a": "s", "lon": 70.655, "b": "w"},
@@ -200,6 +208,15 @@ def test_words_with_capitals_are_tags_where_some_cells_have_many(read):
     assert events[0].photo.tags == ("paris", "seine")
 
 
+def test_r_writes_a_list_of_one_tag_as_plain_text(read):
+    assert read(tagged("half dome", 'c("a", "b")'))[0].photo.tags == ("halfdome",)
+
+
+def test_spaces_in_rows_that_are_joined_are_in_doubt(read):
+    text = "id,user,lat,lon,tags\n1,a,1,2,half dome\n1,a,1,2,sky\n"
+    assert "--tag-separator" in read(text, repeats="join")[0]
+
+
 def test_mongoexport(read):
     row = {"_id": {"$oid": "5f1d"}, "user": {"$numberLong": "3"}, "tags": ["x"], "image": "a.jpg"}
     position = {"lat": {"$numberDecimal": "-33.4425"}, "lon": {"$numberDouble": "-70.655"}}
@@ -217,7 +234,13 @@ def test_flickrs_own_export_has_millionths_of_a_degree(read, listed):
 
 @pytest.mark.parametrize(
     ("written", "meant"),
-    [("1.2345678E7", "12345678"), ("8.0319187E8", "803191870"), ("12e5", "12e5"), ("007", "007")],
+    [
+        ("1.2345678E7", "12345678"),
+        ("8.0319187E8", "803191870"),
+        ("12e5", "12e5"),
+        ("007", "007"),
+        ('"42,0"', "42"),
+    ],
 )
 def test_an_id_that_is_exact_is_kept(read, written, meant):
     assert read(f"id,user,lat,lon,tags\n{written},a,1,2,x\n")[0].id == meant
@@ -316,6 +339,11 @@ def test_a_later_row_with_its_position_elsewhere_retracts_nothing(read):
             "rounded them to 15 digits",
             {"repeats": "replace"},
         ),
+        (
+            "id,user,lat,lon,tags\n1,a,1,2,half dome\n1,a,1,2,sky\n1,a,1,2,rock\n2,a,1,2,\n",
+            "--repeats join",
+            {"repeats": "join", "tag_separator": "none"},
+        ),
         (tagged("halfdome+sky+rock"), "--tag-separator '+'", {"tag_separator": "+"}),
         (
             tagged("halfdome", *"abc")
@@ -341,7 +369,7 @@ def test_a_later_row_with_its_position_elsewhere_retracts_nothing(read):
             {"columns": {"tags": "a.b"}},
         ),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_file_in_doubt_is_refused_with_the_flag_that_settles_it(read, content, cause, remedy):
     with pytest.raises(PlacegraphError) as refusal:

@@ -95,7 +95,18 @@ CELLS = (
     ),
     *(None, True, 0, 10**400, float("nan"), "d", "erase"),
 )
-NAMES = (*FIELDS, "geo", "labels", "lat_ref", "obscured", "taken", "text", "x_lat\udcff", "__op")
+NAMES = (
+    *FIELDS,
+    "geo",
+    "labels",
+    "lat_ref",
+    "lat_minutes",
+    "obscured",
+    "taken",
+    "text",
+    "x_lat\udcff",
+    "__op",
+)
 PATHS = ("geo", "geo[1]", "e6(geo)", "labels[].word", "labels[?word>'a']", "geo && 'delete'", "")
 
 
