@@ -101,7 +101,9 @@ def _is_event(item: Object) -> bool:
     if not isinstance(item.get("user"), str | int) or "__deleted" in item or "__op" in item:
         return False
     id, lat = item.get("id"), item.get("lat")
-    if type(id) is float or (type(id) is str and "E+" in id):  # by pandas, or a spreadsheet
+    if type(id) is float or (
+        type(id) is str and "E+" in id and id[1] in ".,"
+    ):  # by pandas, or a spreadsheet
         return False
     if type(lat) is str and lat.strip("+-.0123456789"):  # such as 33°26'S
         return False

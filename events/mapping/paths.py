@@ -49,6 +49,8 @@ def follow(path: str, row: Mapping[str, Any]) -> Any:
         raise InvalidEvent("field", f"{path} cannot be worked out: {error!s:.200}") from None
     if tree["type"] == "multi_select_list":  # [a, b], of which some cells are empty
         found = [one for one in found if not is_empty(one)]
+    if found is False and not starts:  # a condition on a column that the row lacks
+        return ABSENT
     if found is None or found == []:
         is_filtered = found == [] and "[?" in path
         return found if is_filtered or (starts and all(map(is_empty, starts.values()))) else ABSENT

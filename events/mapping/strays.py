@@ -13,7 +13,7 @@ from .positions import POINT_NAMES, pair_of
 
 _LATITUDE = re.compile(r"(?:^|[\W_])[lL]at(?:itude)?(?![a-z])|[a-z]Lat(?:itude)?(?![a-z])|^LAT")
 _POSITION_INSIDE = re.compile(
-    r"""['"](lat|latitude)['"]: ?['"]?-?\d|['"](Point|wkb)['"]"""  # an object, in a list or as text
+    r"""['"](lat|latitude)['"]: ?['"]?-?\d|: ?['"]Point['"]|['"]wkb['"]:"""  # in an object
     r"|^(SRID=\d+;)?POINT ?Z? ?\(|^0101000\w{35}"  # WKT and WKB
     r"|\d\W{0,3}[NS][ ,;]+\d.{0,30}[\d\W][EW]$"
 )

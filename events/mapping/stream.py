@@ -9,6 +9,7 @@ from typing import Any
 
 from ...concepts.events import Basis, Event, Stamp
 from ..parsing import InvalidEvent, is_skipped, parse_event
+from ..schema import FIELDS
 from .changes import Change, change_of, without_schema
 from .literals import from_json
 from .mapper import Mapper, flatten
@@ -60,12 +61,17 @@ class LineReader:
                 told = {name: value for name, value in change.row.items() if value}
                 change = change._replace(row={**change.row, **_fields_of(key), **told})
             return self._mapper.events(change, self._separator)
-        is_plain = bool(self._renamed) and isinstance(row.get("user"), str | int)
-        is_plain = is_plain and self._mapper.values(row).keys().isdisjoint(self._renamed)
-        if self._maps_all and not is_plain:
+        if self._maps_all and not self._is_plain(row):
             return self._mapper.events(Change(row), self._separator)
         self._contract.values(row, checks_for_strays=True)
         return None
+
+    def _is_plain(self, row: dict[str, Any]) -> bool:
+        if not self._renamed or not isinstance(row.get("user"), str | int):
+            return False
+        found = self._mapper.values(row).keys() & self._renamed
+        is_erasure = row.get("op") == "erase" and row.keys() <= set(FIELDS)
+        return is_erasure or not found  # even a constant path must not touch an erasure
 
 
 def _explained(error: InvalidEvent, row: Any) -> InvalidEvent:

@@ -16,8 +16,10 @@ import pyarrow as pa
 import pytest
 
 import placegraph
+from placegraph.api.records import files_of
 from placegraph.cli.sample import SPOTS, Sample
 from placegraph.concepts.meaning.wording import wording_of
+from placegraph.files.row import Reading
 from placegraph.inference.networks.classifier import SMALL_MODEL
 from support.events import read_rows, row
 from support.meanings import crowd
@@ -251,3 +253,9 @@ def test_a_second_process_changes_nothing_even_if_it_fails(monkeypatch, python):
         assert build(rows) == alone
     assert here.called == (python in ("/bin/false", "/absent"))
     assert psutil.Process().children() == before
+
+
+def test_a_hemisphere_counts_in_every_row_of_a_long_table():
+    rows = [row("ana", n, lat=1.5, lon=2.5, lat_ref="S") for n in range(1100)]
+    lines = [one.line for one in files_of(pd.DataFrame(rows), Reading())]
+    assert {json.loads(line)["lat"] for line in lines} == {-1.5}

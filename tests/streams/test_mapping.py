@@ -113,6 +113,14 @@ def test_a_soft_delete_is_a_path(unset):
     assert (live.photo.tags, type(gone)) == (("lepont",), Delete)
 
 
+@pytest.mark.parametrize(
+    "columns", [{"op": "deleted && 'delete'"}, {"op": "type == 'a' && 'delete'"}, {"user": "'me'"}]
+)
+def test_no_path_changes_an_erasure(columns):
+    (event,), _ = parse({"op": "erase", "user": "ana"}, columns=columns)
+    assert (type(event), event.user) == (Erase, "ana")
+
+
 def test_a_postgis_point():
     columns = COLUMNS | {"lat": "geo", "lon": "geo"}
     (event,), _ = parse(change("c", after=ROW | {"geo": POSTGIS}), columns=columns)
@@ -127,13 +135,13 @@ def test_mongodb_has_documents_as_text_and_a_key_named_id(columns, id):
     assert [(type(e), e.user, e.id) for e in events] == [(Upload, "3", id), (Delete, "3", id)]
 
 
-def test_no_mangled_record_crashes_a_worker_with_columns():
+def test_a_worker_with_columns_survives_mangled_records():
     found = fuzz_with_columns(records=4000, seed=0)
     assert found.keys() >= {"accepted", "json", "field", "position", "limit"}
 
 
 def test_plain_events_still_pass_a_worker_with_columns():
-    columns = COLUMNS | {"tags": "tags[].word"}
+    columns = COLUMNS | {"tags": "tags[].word", "op": "deleted && 'delete'"}
     (upload, erase), _ = parse(row("ana"), {"op": "erase", "user": "ana"}, columns=columns)
     assert (upload.photo.tags, type(erase)) == (("bridge",), Erase)
 
