@@ -1,25 +1,30 @@
 """What a map should name in a window on the world: regions far out, and sights close."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
+from itertools import chain
 from math import cos, radians
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .globe import Floats
-from .graph import Concept
+from .graph import Concept, Place
 from .steps.areas import Ints
-from .window import KM_A_DEGREE, Window, firsts
+from .window import KM_A_DEGREE, Bounds, Window, extent, firsts
 from .words.terms import KINDS
-
-Bounds = tuple[float, float, float, float]
-"""South, west, north, east."""
 
 _CELL_PIXELS, _FOLDED_PIXELS, _WIDE_PIXELS = 14, 24, 80
 _STRAY_SHARE, _THING_WEIGHT, _KINDLESS_WEIGHT = 0.05, 0.15, 0.4
 _THINGS_WITHIN_KM, _REGION_KM, _BACKDROP_WEIGHT = 80, 100, 0.2
-_OUTLYING_SHARE = 0.02
+_VAST_KM = 20
+"""A smaller kind's usual size says little of one of them: an island may be a rock."""
+_LEADING = 6
+"""The names that head the list, and so get the first choice of room on the map."""
+_KM: dict[str | None, float] = defaultdict(float, {noun: one.km for noun, one in KINDS.items()})
+_REACHING = {noun for noun, one in KINDS.items() if one.is_territory or one.is_reserve}
 
 
 class Mark(NamedTuple):
@@ -38,42 +43,57 @@ class Atlas:
 
     def __init__(self, concepts: Mapping[str, Concept]) -> None:
         self._concepts = concepts
-        self._tags = sorted(tag for tag, one in concepts.items() if one.is_listed and one.places)
+        self._tags = sorted(tag for tag, one in concepts.items() if one.places and one.is_listed)
         listed = [concepts[tag] for tag in self._tags]
         self._owners = np.repeat(np.arange(len(listed)), [len(one.places) for one in listed])
         places = [place for one in listed for place in one.places]
-        rows = [(p.lat, p.lon, p.users, *p.covariance_m2[0], p.covariance_m2[1][1]) for p in places]
-        self._lat, self._lon, self._users, xx, xy, yy = np.array(rows, float).reshape(-1, 6).T
+        self._lat, self._lon, self._users = (_column(places, f) for f in ("lat", "lon", "users"))
+        cells = chain.from_iterable(chain.from_iterable(place.covariance_m2 for place in places))
+        xx, xy, _, yy = np.fromiter(cells, float).reshape(-1, 4).T
         self._spreads = 4 * np.abs(xx * yy - xy**2) ** 0.25 / 1000
-        reaches = _reaches(concepts)
-        traits = [_traits(concepts[tag], reaches.get(tag, 0), concepts) for tag in self._tags]
-        of_places = np.array(traits, float).reshape(-1, 5)[self._owners].T
-        self._reaches, self._kind_km, self._around_km, is_name, self._weights = of_places
-        self._is_name = is_name > 0
         self._shares = self._users / np.bincount(self._owners, self._users)[self._owners]
-        self._everybody = np.array([one.users for one in listed])[self._owners]
+        reaches = _reaches(concepts)
+        traits = [
+            [one.users for one in listed],
+            [reaches.get(tag, 0) for tag in self._tags],
+            [_KM[one.kind] for one in listed],
+            [_KM[concepts[one.within[0]].kind] if one.within else 0 for one in listed],
+            [one.role == "name" for one in listed],
+            [one.is_a_happening for one in listed],
+        ]
+        of_places = np.array(traits, float)[:, self._owners]
+        self._everybody, self._reaches, self._kind_km, self._around_km = of_places[:4]
+        self._is_name, self._is_happening = of_places[4:] > 0
+        self._is_place = self._is_name & ~self._is_happening
+        of_names = np.where(self._kind_km > 0, 1, _KINDLESS_WEIGHT)
+        # A thing that is all over the place has no place to be labelled at.
+        self._weights = np.where(self._is_name, of_names, _THING_WEIGHT * self._shares)
 
-    def names(self, window: Window, months: Collection[int], limit: int) -> list[Mark]:
-        ranked, users = self._ranked(window, months, self._is_name)
-        return self._marks(ranked[:limit], users[:limit], window)
+    def names(self, window: Window, limit: int, backdrops: bool = False) -> list[Mark]:
+        """The most used in the window first. A backdrop is so wide that the others lie on it."""
+        best, users = self._in(window, self._is_place)
+        chosen = np.flatnonzero(self._is_backdrop(best, window) == backdrops)[:limit]
+        return self._marks(best[chosen], users[chosen], window)
+
+    def happenings(self, window: Window, months: Collection[int], limit: int) -> list[Mark]:
+        best, users = self._in(window, self._is_name & self._is_happening)
+        is_on = self._worths(best, months) > 0
+        return self._marks(best[is_on][:limit], users[is_on][:limit], window)
 
     def labels(self, window: Window, months: Collection[int], limit: int) -> list[Mark]:
-        """Sights give way to what they lie in while that is small, and none hides another."""
-        pixel = window.km_a_pixel
-        is_folded = (self._around_km < _FOLDED_PIXELS * pixel) & (self._reaches == 0)
-        is_clear = self._spreads < np.maximum(_clear_km(window), 8 * self._kind_km)
-        is_clear &= self._kind_km < 2 * window.km  # an ocean, seen from a mountain
-        has_things = window.km < _THINGS_WITHIN_KM or not self._is_name.any()
-        may = ~is_folded & (is_clear | (self._reaches > 0)) & (self._is_name | has_things)
-        ranked, users = self._ranked(window, months, may)
-        # A region's label needs no exact spot, so it may share a cell.
-        is_kept = self._reaches[ranked] >= min(_REGION_KM, _WIDE_PIXELS * pixel)
-        (others,) = np.nonzero(~is_kept)
-        lat, lon = self._lat[ranked[others]], self._lon[ranked[others]]
-        is_kept[others[window.one_a_cell(lat, lon, _CELL_PIXELS)]] = True
-        apart = np.flatnonzero(is_kept)[:limit]
-        marks = self._marks(ranked[apart], users[apart], window)
-        return list(map(self._centred, marks, ranked[apart].tolist()))
+        """The most wanted first, which is the first of the names. None hides another."""
+        best, users = self._in(window, np.ones_like(self._is_name))
+        scores = users * self._weights[best] * self._worths(best, months)
+        is_backdrop = self._is_backdrop(best, window)
+        scores[is_backdrop] *= _BACKDROP_WEIGHT
+        leading = np.flatnonzero(self._is_place[best] & ~is_backdrop)[:_LEADING]
+        scores[leading] = scores.max(initial=0) + 1
+        scores *= self._has_a_spot(best, window)
+        scores[leading[:1]] = np.inf
+        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
+        order = order[self._apart(best[order], window)[:limit]]
+        marks = self._marks(best[order], users[order], window)
+        return [self._centred(*one, window) for one in zip(marks, best[order], strict=True)]
 
     def things(self, window: Window, months: Collection[int], limit: int) -> list[str]:
         """Those that most people tag here. What is in season counts for more."""
@@ -97,48 +117,57 @@ class Atlas:
         return self._tags[scores.argmax()] if len(here) else None
 
     def extent(self) -> Bounds | None:
-        """Where nearly all of the use is, so that a few far places do not shrink the rest."""
-        if not self._tags:
-            return None
-        shares = [_OUTLYING_SHARE, 1 - _OUTLYING_SHARE]
-        (south, north), (west, east) = (
-            _quantiles(degrees, self._users, shares) for degrees in (self._lat, self._lon)
-        )
-        return south, west, north, east
+        return extent(self._lat, self._lon, self._users) if self._tags else None
 
-    def _ranked(
-        self, window: Window, months: Collection[int], may: NDArray[np.bool_]
-    ) -> tuple[Ints, Floats]:
-        """Each concept's best place and its users in the window, the best first.
+    def _in(self, window: Window, may: NDArray[np.bool_]) -> tuple[Ints, Floats]:
+        """Each concept's best place and its users in the window, those with the most first.
 
-        What is wider than the window is around it, and not in it.
+        What is wider than the window is around it, and not in it. So is an ocean that is seen
+        from a mountain.
         """
         fits = may & (np.maximum(self._spreads, self._reaches) < window.km)
+        fits &= self._kind_km < max(_VAST_KM, 2 * window.km)
         here = np.flatnonzero(window.holds(self._lat, self._lon) & fits)
         best = here[firsts(self._owners[here])]
         shares = np.bincount(self._owners[here], self._shares[here])[self._owners[best]]
-        users = shares * self._everybody[best]
-        scores = users * self._weights[best] * self._worths(best, months)
-        reaches = self._reaches[best]
-        is_large = reaches > max(_REGION_KM, _FOLDED_PIXELS * window.km_a_pixel)
-        fills_it = np.maximum(reaches, self._kind_km[best]) > window.km / 2
-        scores[is_large | fills_it] *= _BACKDROP_WEIGHT
-        # A thing that is all over the place has no place to be labelled at.
-        scores *= np.where(self._is_name[best], shares >= _STRAY_SHARE, self._shares[best])
-        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
+        users = (shares * self._everybody[best]).round() * (shares >= _STRAY_SHARE)
+        order = np.argsort(-users, kind="stable")[: np.count_nonzero(users)]
         return best[order], users[order]
 
-    def _centred(self, mark: Mark, place: int) -> Mark:
+    def _is_backdrop(self, places: Ints, window: Window) -> NDArray[np.bool_]:
+        reaches = self._reaches[places]
+        is_large = reaches > max(_REGION_KM, _FOLDED_PIXELS * window.km_a_pixel)
+        fills_it = np.maximum(reaches, self._kind_km[places]) > max(_VAST_KM, window.km / 2)
+        return np.asarray(is_large | fills_it)
+
+    def _has_a_spot(self, places: Ints, window: Window) -> NDArray[np.bool_]:
+        """Sights give way to what they lie in while that is small, and things show only close."""
+        around_km = self._around_km[places]
+        is_unfolded = (around_km == 0) | (around_km >= _FOLDED_PIXELS * window.km_a_pixel)
+        is_clear = self._spreads[places] < np.maximum(_clear_km(window), 8 * self._kind_km[places])
+        has_things = window.km < _THINGS_WITHIN_KM or not self._is_name.any()
+        is_sharp = (is_unfolded & is_clear) | (self._reaches[places] > 0)
+        return np.asarray(is_sharp & (self._is_name[places] | has_things))
+
+    def _apart(self, places: Ints, window: Window) -> Ints:
+        """A region's label needs no exact spot, so it may share a cell."""
+        is_kept = self._reaches[places] >= min(_REGION_KM, _WIDE_PIXELS * window.km_a_pixel)
+        (others,) = np.nonzero(~is_kept)
+        lat, lon = self._lat[places[others]], self._lon[places[others]]
+        is_kept[others[window.one_a_cell(lat, lon, _CELL_PIXELS)]] = True
+        is_kept[:_LEADING] = True
+        return np.flatnonzero(is_kept)
+
+    def _centred(self, mark: Mark, place: int, window: Window) -> Mark:
         """A park's busiest place is some sight's, so its label goes amid those within its reach."""
         if not (reach := self._reaches[place]):
             return mark
-        first, end = self._owners.searchsorted([self._owners[place], self._owners[place] + 1])
-        north = self._lat[first:end] - mark.lat
-        east = (self._lon[first:end] - mark.lon + 180) % 360 - 180
-        km = np.hypot(north, east * cos(radians(mark.lat))) * KM_A_DEGREE
-        weights = self._users[first:end] * (km < 2 * reach)
-        north, east = np.average([north, east], axis=1, weights=weights).tolist()
-        return mark._replace(lat=round(mark.lat + north, 5), lon=round(mark.lon + east, 5))
+        own = slice(*self._owners.searchsorted([self._owners[place], self._owners[place] + 1]))
+        lat, lon = self._lat[own], window.unwrap(self._lon[own])
+        km = np.hypot(lat - mark.lat, (lon - mark.lon) * cos(radians(mark.lat))) * KM_A_DEGREE
+        is_near = (km < max(2 * reach, 3 * mark.km)) & window.holds(lat, lon)
+        middle = np.average([lat, lon], axis=1, weights=self._users[own] * is_near).round(5)
+        return mark._replace(lat=float(middle[0]), lon=float(middle[1]))
 
     def _worths(self, places: Ints, months: Collection[int]) -> Floats:
         if not months:
@@ -167,22 +196,11 @@ def _reaches(concepts: Mapping[str, Concept]) -> dict[str, float]:
     """
     reaches: dict[str, float] = {}
     for tag, concept in concepts.items():
-        kind = KINDS.get(concept.kind or "")
-        if kind and (kind.is_territory or kind.is_reserve):
+        if concept.kind in _REACHING:
             for one in (tag, *concept.within):
-                reaches[one] = max(kind.km, reaches.get(one, 0))
+                reaches[one] = max(_KM[concept.kind], reaches.get(one, 0))
     return reaches
 
 
-def _traits(concept: Concept, reach: float, concepts: Mapping[str, Concept]) -> tuple[float, ...]:
-    kind = KINDS.get(concept.kind or "")
-    around = KINDS.get(concepts[concept.within[0]].kind or "") if concept.within else None
-    is_name = concept.role == "name"
-    weight = (1 if kind else _KINDLESS_WEIGHT) if is_name else _THING_WEIGHT
-    return reach, kind.km if kind else 0, around.km if around else np.inf, is_name, weight
-
-
-def _quantiles(values: Floats, weights: Floats, shares: list[float]) -> list[float]:
-    order = np.argsort(values)
-    running = weights[order].cumsum()
-    return list(map(float, values[order][running.searchsorted(running[-1] * np.array(shares))]))
+def _column(places: list[Place], field: str) -> Floats:
+    return np.fromiter(map(attrgetter(field), places), float)

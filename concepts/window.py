@@ -11,7 +11,11 @@ from .steps.areas import Ints
 
 KM_A_DEGREE = pi * EARTH_RADIUS_M / 180_000
 
+Bounds = tuple[float, float, float, float]
+"""South, west, north, east."""
+
 _WORLD_PIXELS = 256
+_OUTLYING_SHARE, _MARGIN = 0.02, 0.15
 
 
 class Window(NamedTuple):
@@ -58,3 +62,21 @@ class Window(NamedTuple):
 def firsts(keys: Ints) -> Ints:
     """Where each key first stands, in order."""
     return np.sort(np.unique(keys, return_index=True)[1])
+
+
+def extent(lat: Floats, lon: Floats, weights: Floats) -> Bounds:
+    """Where nearly all of the weight is, so that a few far places do not shrink the rest."""
+    (south, north), (west, east) = _span(lat, weights), _span(lon, weights)
+    left, right = _span(lon % 360, weights)
+    if right - left < (east - west) / 2:  # they lie around the antimeridian
+        west, east = left, right
+    return south, west, north, east
+
+
+def _span(values: Floats, weights: Floats) -> tuple[float, float]:
+    order = np.argsort(values)
+    running = weights[order].cumsum() / weights.sum()
+    low, high = values[order][running.searchsorted([_OUTLYING_SHARE, 1 - _OUTLYING_SHARE])]
+    margin = _MARGIN * (high - low)
+    near = values[(low - margin <= values) & (values <= high + margin)]
+    return float(near.min()), float(near.max())

@@ -16,8 +16,8 @@ from ..concepts.time.bursts import NEAR_KM, select
 from ..inference.categories import names_of
 from . import models
 from .errors import UNAVAILABLE
-from .live import View
 from .parameters import Current, Limit, MaybePosition, Month
+from .view import View
 
 router = APIRouter(prefix="/api")
 
@@ -26,7 +26,7 @@ Lon = Annotated[float, Query(ge=-180, le=180)]
 
 
 @router.get("/status", response_model=models.Status)
-def status(view: Current, request: Request) -> Any:
+async def status(view: Current, request: Request) -> Any:
     live, site = request.app.state.live, request.app.state.site
     return {
         "version": view.version.number,

@@ -5,85 +5,23 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from functools import cached_property
-from itertools import islice
 from typing import TypeVar
 
-from ..concepts.atlas import Atlas
-from ..concepts.descriptions import describe, label_of
 from ..concepts.errors import Outage, PlacegraphError
 from ..concepts.recognition.model import Model
-from ..concepts.recognition.recognizer import Recognizer
-from ..concepts.search import Search
 from ..concepts.time.bursts import Burst
 from ..state.graph.public import Snapshot
 from ..state.reader import GraphReader, Update
+from .view import View
 
 _POLL_SECONDS = 0.25
 _UPDATES_KEPT = 20
 _SECONDS_FOR_REDIS, _SECONDS_FOR_WORKERS = 5, 60
-_NEWEST = 4
 _RESTS_A_VERSION = 4  # so a large graph is taken in less often, for a fifth of a core
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
-
-
-class View:
-    """One version, with what is derived from it when first asked for."""
-
-    def __init__(self, snapshot: Snapshot, model: Model | PlacegraphError) -> None:
-        self.model = model
-        self.version = snapshot.version
-        self.concepts = snapshot.concepts
-        self.totals = snapshot.totals
-        self.newest: list[str] = []
-        """The last listed concepts to appear while this server watched, the latest first."""
-
-    def derive_like(self, other: "View") -> None:
-        """Have ready what was asked of the other, so that no request waits for the whole graph."""
-        tags = [*sorted(self.concepts.keys() - other.concepts.keys()), *other.newest]
-        kept = (tag for tag in tags if tag in self.concepts and self.concepts[tag].is_listed)
-        self.newest = list(islice(kept, _NEWEST))
-        for name in list(vars(other)):
-            with suppress(PlacegraphError):  # the request is told
-                getattr(self, name)
-
-    @cached_property
-    def recognizer(self) -> Recognizer:
-        if isinstance(self.model, PlacegraphError):
-            raise PlacegraphError(str(self.model))
-        return Recognizer(self.concepts, self.version.method, self.model)
-
-    @cached_property
-    def by_users(self) -> list[str]:
-        return sorted(self.concepts, key=lambda tag: (-self.concepts[tag].users, tag))
-
-    @cached_property
-    def listed(self) -> list[str]:
-        return [tag for tag in self.by_users if self.concepts[tag].is_listed]
-
-    @cached_property
-    def search(self) -> Search:
-        return Search(self.concepts)
-
-    @cached_property
-    def atlas(self) -> Atlas:
-        return Atlas(self.concepts)
-
-    @cached_property
-    def inside(self) -> dict[str, list[str]]:
-        """For each container, the listed concepts that lie in it, the most used first."""
-        inside: dict[str, list[str]] = {}
-        for tag in self.listed:
-            for around in self.concepts[tag].within:
-                inside.setdefault(around, []).append(tag)
-        return inside
-
-    def named(self, tag: str) -> dict[str, str]:
-        label, description = label_of(tag, self.concepts), describe(tag, self.concepts)
-        return {"tag": tag, "label": label, "description": description}
 
 
 class LiveGraph:
@@ -161,7 +99,7 @@ class LiveGraph:
     def _view_of(self, update: Update) -> View:
         began, view = time.thread_time(), View(update.snapshot, self._model())
         if self.view:
-            view.derive_like(self.view)
+            view.derive_like(self.view, time.monotonic())
         self._busy = time.thread_time() - began
         return view
 

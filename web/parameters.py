@@ -7,7 +7,8 @@ from fastapi import Depends, HTTPException, Query, Request
 
 from ..concepts.globe import Position
 from .errors import UNAVAILABLE, Refusal
-from .live import LiveGraph, View
+from .live import LiveGraph
+from .view import View
 
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 MaybeLat = Annotated[float | None, Query(ge=-90, le=90)]

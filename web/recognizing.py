@@ -15,7 +15,6 @@ from ..inference.categories import names_of
 from ..streams.images.queries import readable, with_photo
 from . import models
 from .errors import Refusal
-from .live import View
 from .parameters import (
     Current,
     Limit,
@@ -28,6 +27,7 @@ from .parameters import (
     month_of,
     position_of,
 )
+from .view import View
 
 router = APIRouter(prefix="/api")
 

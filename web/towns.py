@@ -2,6 +2,7 @@
 
 import gzip
 from functools import cache
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -10,7 +11,7 @@ from ..concepts.window import KM_A_DEGREE, Window
 from .assets import TOWNS
 
 _MOST, _CELL_PIXELS = 40, 130
-_NEAR_KM, _STATE_KM, _COUNTRY_KM = 150, 600, 1500
+_NEAR_KM, _WIDEST_KM = 200, 1000
 
 
 class Town(msgspec.Struct, gc=False):
@@ -26,9 +27,11 @@ class Towns:
     def __init__(self) -> None:
         text = gzip.decompress(TOWNS.read_bytes())
         self._towns = msgspec.json.decode(text, type=list[Town])
-        self._towns.sort(key=lambda town: -town.population)
-        rows = [(town.latitude, town.longitude, town.population) for town in self._towns]
-        self._lat, self._lon, self._people = np.array(rows).T.copy()
+        self._towns.sort(key=attrgetter("population"), reverse=True)
+        self._lat, self._lon, self._people = (
+            np.fromiter(map(attrgetter(field), self._towns), float)
+            for field in ("latitude", "longitude", "population")
+        )
 
     def shown(self, window: Window) -> list[tuple[str, float, float]]:
         """The largest that leave each other room."""
@@ -39,21 +42,19 @@ class Towns:
         lat, lon = self._lat[here].tolist(), window.unwrap(self._lon[here]).round(5).tolist()
         return list(zip(names, lat, lon, strict=True))
 
-    def whereabouts(self, window: Window) -> dict[str, str]:
-        """As much of a town, state and country as is true of the whole window."""
+    def whereabouts(self, window: Window) -> dict[str, str | float]:
+        """The town by which to tell a close window, and how far east and north of it that is."""
         lat, lon = window.centre
-        east = (window.unwrap(self._lon) - lon) * np.cos(np.radians(lat))
-        km = KM_A_DEGREE * np.hypot(self._lat - lat, east)
-        # A city reaches farther than its suburbs and its own districts.
-        known = self._towns[(km - np.sqrt(self._people) / 100).argmin()]
-        town = known if window.km < _NEAR_KM else self._towns[km.argmin()]
-        parts = (
-            ("town", town.city, _NEAR_KM),
-            ("state", town.state, _STATE_KM),
-            ("country", town.country_code, _COUNTRY_KM),
-        )
-        is_known = km.min() < _NEAR_KM
-        return {part: name for part, name, most_km in parts if is_known and window.km < most_km}
+        east = KM_A_DEGREE * (lon - window.unwrap(self._lon)) * np.cos(np.radians(lat))
+        north = KM_A_DEGREE * (lat - self._lat)
+        km = np.hypot(east, north)
+        # A city reaches farther than its suburbs and districts, and counts for more from afar.
+        at = (km - np.sqrt(self._people) / 100 * max(1, window.km / _NEAR_KM)).argmin()
+        if km[at] > _NEAR_KM or window.km > _WIDEST_KM:
+            return {}
+        town = self._towns[at]
+        offset = {"east_km": round(east[at]), "north_km": round(north[at])}
+        return {"town": town.city, "state": town.state, "country": town.country_code, **offset}
 
 
 towns = cache(Towns)

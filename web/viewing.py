@@ -13,10 +13,11 @@ from ..concepts.descriptions import containers_of, label_of
 from ..concepts.steps.areas import area_bounds
 from ..concepts.time.bursts import Burst, select
 from ..concepts.window import Window
-from .live import View
 from .parameters import Current, MaybeMonth
+from .view import View
 
-_LABELS, _NAMES, _THINGS, _BURSTS, _CROWDS, _INSIDE = 120, 30, 18, 20, 400, 60
+_LABELS, _NAMES, _THINGS, _BURSTS, _CROWDS, _INSIDE = 120, 30, 14, 20, 400, 60
+_REGIONS = 8
 
 router = APIRouter(prefix="/api/view", include_in_schema=False)
 
@@ -50,11 +51,13 @@ def in_window(
     bursts = select(request.app.state.live.bursts, since, until, None, 0)
     answer = {
         "labels": [_mark(view, mark) for mark in atlas.labels(window, months, _LABELS)],
-        "names": [_entry(view, mark.tag) for mark in atlas.names(window, months, _NAMES)],
+        "names": [_row(view, mark) for mark in atlas.names(window, _NAMES)],
+        "regions": [view.named(mark.tag) for mark in atlas.names(window, _REGIONS, backdrops=True)],
+        "happenings": [_row(view, mark) for mark in atlas.happenings(window, months, _NAMES)],
         "things": [_entry(view, tag) for tag in atlas.things(window, months, _THINGS)],
         "around": [_entry(view, around), *_containers(view, around)] if around else [],
         "crowds": [mark[1:] for mark in atlas.crowds(window, _CROWDS)],
-        "bursts": [_burst(view, one) for one in _happening(bursts, window, month)],
+        "bursts": [_burst(view, one) for one in _bursts_in(bursts, window, month)],
         "newest": [_entry(view, tag) for tag in view.newest],
     }
     return Response(msgspec.json.encode(answer), media_type="application/json")
@@ -93,15 +96,16 @@ def _months(since: date, until: date) -> Collection[int]:
     return {(since + timedelta(day)).month for day in days}
 
 
-def _happening(bursts: list[Burst], window: Window, month: int | None) -> list[Burst]:
+def _bursts_in(bursts: list[Burst], window: Window, month: int | None) -> list[Burst]:
     """A burst is in view if its middle is, or if the window is inside it."""
     lat, lon = np.array([(one.lat, one.lon) for one in bursts]).reshape(-1, 2).T
-    return [
+    held = [
         one
         for one, is_held in zip(bursts, window.holds(lat, lon).tolist(), strict=True)
         if (is_held or (one.km > window.km / 2 and not one.km_from(window.centre)))
         and (not month or month in _months(one.start, one.end))
-    ][:_BURSTS]
+    ]
+    return sorted(held[:_BURSTS], key=lambda one: -one.users)
 
 
 def _containers(view: View, tag: str) -> list[dict[str, str]]:
@@ -124,6 +128,12 @@ def _entry(view: View, tag: str) -> dict[str, Any]:
     one = view.concepts[tag]
     fields = {"role": one.role, "kind": one.kind, "users": one.users, "months": one.months}
     return view.named(tag) | fields
+
+
+def _row(view: View, mark: Mark) -> dict[str, Any]:
+    """With its users in the window, by which it is ordered."""
+    within = view.concepts[mark.tag].within
+    return _entry(view, mark.tag) | {"users": mark.users, "within": within[:1]}
 
 
 def _mark(view: View, mark: Mark) -> dict[str, Any]:

@@ -52,3 +52,9 @@ export const amend = (changes) => history.replaceState(null, "", written({ ...re
 export const push = (view) => history.pushState(null, "", written(view));
 
 export const rounded = (...degrees) => degrees.map((one) => +one.toFixed(5));
+
+// Of any position that Leaflet takes, on any copy of the world.
+export function spotOf(position) {
+  const { lat, lng } = L.latLng(position).wrap();
+  return rounded(lat, lng);
+}

@@ -4,9 +4,9 @@ import { get } from "./api.js";
 import { html } from "./dom.js";
 import { evidence } from "./evidence.js";
 import { conceptMark } from "./here.js";
-import { back, chips, conceptRow, faint, folded, joined, link, list, section, title } from "./parts.js";
+import { back, briefRow, chips, faint, folded, joined, link, list, section, title } from "./parts.js";
 import { loadPictures, picturesOf } from "./pictures.js";
-import { MONTHS, capital, count, familyOf, people, season } from "./words.js";
+import { MONTHS, count, familyOf, people, season } from "./words.js";
 
 export async function openConcept(view) {
   // No tag has a dot or a slash, and in a path they would lead elsewhere.
@@ -31,8 +31,6 @@ export async function openConcept(view) {
 }
 
 const across = ({ covariance_m2: [[east], [, north]] }) => (4 * Math.sqrt(Math.max(east, north))) / 1000;
-
-const briefRow = (one) => conceptRow(one, { note: capital(one.kind ?? "") });
 
 function told(concept, { around, inside }, inView) {
   const named = (tags) => tags.filter((tag) => concept.labels[tag]).map((tag) => ({ tag, label: concept.labels[tag] }));

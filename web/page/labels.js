@@ -1,5 +1,6 @@
 // The map's labels. Each is a link, and none covers another or a control.
 
+import { spotOf } from "./address.js";
 import { html } from "./dom.js";
 
 const HEIGHT = 22;
@@ -84,6 +85,7 @@ export class Labels {
     if (!marker.getLatLng().equals(label)) marker.setLatLng(label);
     anchor.className = `label ${label.family} ${label.side}${label.isPill ? " open" : ""}`;
     anchor.href = label.href;
+    anchor.dataset.spot = spotOf(label);
     Object.assign(anchor.style, { font: label.font, width: `${label.width + dotOf(label.side)}px` });
     if (anchor.textContent !== label.text) anchor.textContent = label.text;
   }
@@ -94,7 +96,7 @@ const keyOf = (mark) => (mark.isOpen ? `${mark.href} ${mark.isOpen}` : mark.href
 
 // The open concept's first label is a pill. Its other outlines get plain ones, if they have room.
 function styled(mark, most, pixels, isSaid) {
-  const { family, isOpen, users, tag } = mark;
+  const { family, isOpen, isLeading, users, tag } = mark;
   const isPill = isOpen && !isSaid;
   const isRegion = family === "region" && !isPill;
   const letters = [...(isRegion ? mark.label.toUpperCase() : mark.label)];
@@ -105,6 +107,7 @@ function styled(mark, most, pixels, isSaid) {
   const natural = ruler.measureText(text).width + (isPill ? 24 : 4) + (isRegion ? 1.5 * text.length : 0);
   const width = 2 * Math.ceil(natural / 2); // centred on half a pixel, it would blur
   let sides = isRegion || pixels > WIDE_PIXELS ? ["middle", "higher", "lower"] : ["right", "left"];
+  if (isLeading) sides.push(...(sides.includes("middle") ? ["right", "left"] : []), "under", "atop");
   if (isOpen) sides = isPill ? ["above", "below", "right", "left"] : pixels > ROOMY_PIXELS ? ["middle"] : [];
   return { ...mark, text, font: ruler.font, width, height: isPill ? 30 : HEIGHT, sides, isPill };
 }
@@ -116,11 +119,14 @@ function boxOf({ width, height }, { x, y }, side) {
     middle: [x - width / 2, y - height / 2],
     higher: [x - width / 2, y - height],
     lower: [x - width / 2, y],
+    under: [x - width / 2, y - DOT / 2 + GAP],
+    atop: [x - width / 2, y - height - DOT / 2 + GAP],
     above: [x - width / 2, y - height - 8],
     below: [x - width / 2, y + 8],
   }[side];
-  return L.bounds([left - GAP, top - GAP / 2], [left + width + dotOf(side) + GAP, top + height + GAP / 2]);
+  return L.bounds([left - GAP, top - GAP / 2], [left + width + dotOf(side) + GAP, top + height + (isStacked(side) ? DOT - 2 * GAP : 0) + GAP / 2]);
 }
 
 const dotOf = (side) => (side === "right" || side === "left" ? DOT : 0);
+const isStacked = (side) => side === "under" || side === "atop";
 const isFree = (box, frame, taken) => frame.contains(box) && !taken.some((other) => other.overlaps(box));

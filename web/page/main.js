@@ -40,6 +40,12 @@ function pick(spot) {
   open({ photo, looks, taken, spot }, { takesFocus: false });
 }
 
+// Labels cover just the spots where a photo is likely to be from.
+function placeAt(label, click) {
+  if (!click.defaultPrevented) pick(label.dataset.spot); // it is, after a drag
+  click.preventDefault();
+}
+
 async function takePhoto(file) {
   if (!file) return;
   dismiss();
@@ -79,6 +85,7 @@ const BUTTONS = {
 document.addEventListener("click", (event) => {
   const control = event.target.closest("#panel :is(a, button), #notice button, .label");
   if (control && event.detail > 1) event.preventDefault();
+  else if (control?.dataset.spot && read().looks) placeAt(control, event);
   else if (control?.dataset.list) unfold(control.dataset.list);
   else BUTTONS[control?.id]?.();
 });

@@ -1,6 +1,6 @@
 // The map: where it looks, and the shapes of what is open.
 
-import { rounded } from "./address.js";
+import { rounded, spotOf } from "./address.js";
 import { addLocator, baseLayer } from "./base.js";
 import { Glow } from "./glow.js";
 import { Labels } from "./labels.js";
@@ -8,10 +8,11 @@ import { Labels } from "./labels.js";
 const DOUBLE_CLICK_MS = 280;
 const CLOSEST_FIT = 14;
 const SPOT_ZOOM = 13;
+const FINE_STEP = 1 / 8;
 const MAIN_SHARE = 0.15;
 
 export class GraphMap {
-  #map = L.map("map", { minZoom: 1, maxZoom: 18, worldCopyJump: true, zoomControl: false });
+  #map = L.map("map", { minZoom: 0.5, maxZoom: 18, worldCopyJump: true, zoomControl: false });
   #shapes = L.layerGroup().addTo(this.#map);
   #drawn = null;
   #labels = new Labels(this.#map);
@@ -40,11 +41,10 @@ export class GraphMap {
     let timer;
     map.on("click", ({ latlng, originalEvent: { target, detail } }) => {
       clearTimeout(timer);
-      const { lat, lng } = latlng.wrap();
       if (detail > 1) return;
       if (target.closest("a")) return void map.doubleClickZoom.disable();
       map.doubleClickZoom.enable();
-      timer = setTimeout(handle, DOUBLE_CLICK_MS, rounded(lat, lng));
+      timer = setTimeout(handle, DOUBLE_CLICK_MS, spotOf(latlng));
     });
     map.on("dblclick", () => clearTimeout(timer));
     map.on("keydown", ({ originalEvent: { key, target } }) => {
@@ -56,8 +56,7 @@ export class GraphMap {
   }
 
   get middle() {
-    const { lat, lng } = this.#map.getCenter().wrap();
-    return rounded(lat, lng);
+    return spotOf(this.#map.getCenter());
   }
 
   get at() {
@@ -81,23 +80,30 @@ export class GraphMap {
   }
 
   lookAt([lat, lon, zoom]) {
-    this.#onceStill(() => this.#map.setView([lat, lon], zoom, { animate: false }));
+    this.#move(FINE_STEP, () => this.#map.setView([lat, lon], zoom, { animate: false }));
   }
 
-  fit(bounds) {
-    const margin = this.#map.getSize().multiplyBy(0.08);
-    this.#onceStill(() => this.#map.fitBounds(bounds, { padding: margin, maxZoom: CLOSEST_FIT, animate: false }));
+  // A snug fit may end between two zooms, where a whole one would cut the world off or repeat it.
+  fit(bounds, { isSnug } = {}) {
+    const padding = this.#map.getSize().multiplyBy(isSnug ? 0.03 : 0.08);
+    this.#move(isSnug ? FINE_STEP : 1, () => this.#map.fitBounds(bounds, { padding, maxZoom: CLOSEST_FIT, animate: false }));
   }
 
   // A zoom that is under way would undo the move when it ends.
-  #onceStill(move) {
-    if (this.#map.getPane("mapPane").matches(".leaflet-zoom-anim")) this.#map.once("moveend", () => setTimeout(move));
-    else move();
+  #move(zoomSnap, move) {
+    const map = this.#map;
+    if (map.getPane("mapPane").matches(".leaflet-zoom-anim")) {
+      return void map.once("moveend", () => setTimeout(() => this.#move(zoomSnap, move)));
+    }
+    map.options.zoomSnap = zoomSnap;
+    move();
+    map.options.zoomSnap = 1;
   }
 
   // A name that is used in several places is shown where the visitor already looks.
-  goTo({ outlines = [], pin }) {
-    if (pin) this.lookAt([...pin, Math.max(SPOT_ZOOM, this.#map.getZoom())]);
+  goTo({ outlines = [], pin, metres }) {
+    if (metres) this.fit(L.latLng(pin).toBounds(2 * metres));
+    else if (pin) this.lookAt([...pin, Math.max(SPOT_ZOOM, this.#map.getZoom())]);
     if (outlines.length === 0) return;
     const main = (some) => some.filter(({ users }) => users >= MAIN_SHARE * some[0].users);
     const inView = outlines.filter((one) => this.holds(one) && one.users >= 0.1 * outlines[0].users);

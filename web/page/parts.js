@@ -2,7 +2,7 @@
 
 import { hrefTo, read } from "./address.js";
 import { html } from "./dom.js";
-import { about, days, familyOf, number, people } from "./words.js";
+import { about, capital, days, familyOf, number, people } from "./words.js";
 
 export const title = (text) => html("h2", { id: "title", tabindex: -1 }, text);
 export const faint = (...children) => html("p", { class: "faint" }, children);
@@ -33,6 +33,9 @@ export const conceptRow = (concept, changes = {}) =>
     aside: concept.users && people(concept.users),
     ...changes,
   });
+
+// For where the panel has already said what it lies in.
+export const briefRow = (concept) => conceptRow(concept, { note: capital(concept.kind ?? "") });
 
 export const burstRow = ({ id, label, start, end, users }) =>
   row({ to: { burst: id }, family: "burst", label, note: days(start, end), aside: people(users) });

@@ -4,6 +4,7 @@ import { rounded } from "./address.js";
 import { get } from "./api.js";
 
 const THUMBNAIL_PIXELS = 320;
+const PREVIEWS = 10;
 
 // Returns the fields of the address.
 export async function send(file, signal) {
@@ -12,18 +13,17 @@ export async function send(file, signal) {
     thumbnailOf(file).catch(() => null), // few browsers can read HEIC
   ]);
   const { signature, categories, month, lat, lon } = found;
-  sessionStorage.setItem("photo", JSON.stringify({ signature, name: file.name, thumbnail }));
+  const kept = [{ signature, name: file.name, thumbnail }, ...previews()].slice(0, PREVIEWS);
+  sessionStorage.setItem("photos", JSON.stringify(kept));
   return { photo: signature, looks: categories, taken: month, spot: lat !== null && rounded(lat, lon) };
 }
 
 export const refusalOf = ({ code, message }) =>
   code === "unavailable" ? "Photos cannot be looked at just now. The rest of the map still works." : message;
 
-// The tab keeps the last photo's picture, for Back and for a reload. A link does not carry it.
-export function previewOf(signature) {
-  const kept = JSON.parse(sessionStorage.getItem("photo"));
-  return kept && kept.signature === signature ? kept : {};
-}
+// The tab keeps the last photos' pictures, for Back and for a reload. A link does not carry one.
+const previews = () => JSON.parse(sessionStorage.getItem("photos")) ?? [];
+export const previewOf = (signature) => previews().find((one) => one.signature === signature) ?? {};
 
 async function thumbnailOf(file) {
   const image = await createImageBitmap(file);

@@ -89,7 +89,7 @@ export async function follow({ isNew = true, takesFocus = isNew } = {}) {
 
 export async function showEverything() {
   const { bounds } = await get("api/view/extent").catch(() => ({}));
-  if (bounds) map.fit([bounds.slice(0, 2), bounds.slice(2)]);
+  if (bounds) map.fit([bounds.slice(0, 2), bounds.slice(2)], { isSnug: true });
 }
 
 export const refresh = () => (isStarted ? Promise.all([showSubject(read()), showWindow()]) : start());

@@ -20,7 +20,7 @@ export async function openSearch({ q }, map) {
     panel: () => [
       back(),
       title(`“${q}”`),
-      html("p", { class: "faint", role: "status" }, total > SHOWN ? `The best ${SHOWN} of ${count(total, "result")}` : count(total, "result")),
+      html("p", { id: "results", class: "faint", role: "status" }, total > SHOWN ? `The best ${SHOWN} of ${count(total, "result")}` : count(total, "result")),
       list(concepts.map((concept) => conceptRow(concept))) || faint("Try another spelling, or the name of a place nearby."),
     ],
   };

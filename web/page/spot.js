@@ -12,6 +12,7 @@ const SURENESS = [[0.7, "Very likely"], [0.4, "Likely"], [0.15, "Possibly"], [0.
 const NEAR_KM = 10;
 const MOST_ANSWERS = 6;
 const FAR_KM = 100;
+const CLOSEST_M = 2000;
 const ROADS_KM = 0.5;
 
 export async function openSpot(view) {
@@ -28,9 +29,14 @@ export async function openSpot(view) {
   return {
     name: looks ? "Your photo" : degrees(spot),
     pin: spot,
+    metres: spot && looks && surroundings(found),
     panel: () => (looks ? photoPanel(found, view) : spotPanel(found, spot, nearby, roads)),
   };
 }
+
+// Far enough out to show a place of one of its answers, and not an empty field.
+const surroundings = ({ concepts }) =>
+  Math.max(CLOSEST_M, Math.min(1000 * FAR_KM, ...concepts.map(({ distance_m }) => distance_m ?? Infinity)));
 
 const spotPanel = (found, spot, nearby, roads) => [
   back(),

@@ -4,6 +4,8 @@ const format = (options) => new Intl.DateTimeFormat("en-GB", options);
 const DAYS = format({ day: "numeric", month: "short", year: "numeric", timeZone: "UTC" });
 const MOMENTS = format({ day: "numeric", month: "short", hour: "numeric", minute: "numeric" });
 const HALF_A_YEAR_MS = 183 * 86_400_000;
+const NEAR_KM = 10;
+const WAYS = ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"];
 const MONTH = format({ month: "long" });
 
 export const MONTHS = Array.from({ length: 12 }, (_, month) => MONTH.format(new Date(2000, month)));
@@ -37,9 +39,13 @@ export function period({ month, since, until }) {
   return until ? `until ${days(until, until)}` : "";
 }
 
-export function whereabouts({ town, state, country } = {}) {
-  const land = country && new Intl.DisplayNames("en", { type: "region" }).of(country);
-  return [town && `Near ${town}`, state !== town && state, land].filter(Boolean).join(", ");
+// The state and country are the town's. A border may lie between it and the view.
+export function whereabouts({ town, state, country, east_km, north_km } = {}) {
+  if (!town) return "";
+  const km = Math.hypot(east_km, north_km);
+  const way = WAYS.at(Math.round(Math.atan2(east_km, north_km) / (Math.PI / 4)));
+  const names = new Set([town, state, new Intl.DisplayNames("en", { type: "region" }).of(country)]);
+  return `${km < NEAR_KM ? "Near" : `${5 * Math.round(km / 5)} km ${way} of`} ${[...names].filter(Boolean).join(", ")}`;
 }
 
 const FAMILIES = {

@@ -1,6 +1,7 @@
 import ipaddress
 import re
 import socket
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from dataclasses import replace
@@ -97,6 +98,7 @@ def serve(
         address, number = listener.getsockname()[:2]
         note(f"The map is at http://{f'[{address}]' if ':' in address else address}:{number}/")
         config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
+        sys.setswitchinterval(0.001)  # or each step of a request waits 5 ms behind a new version
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 
