@@ -72,7 +72,9 @@ class Atlas:
     def names(self, window: Window, limit: int, backdrops: bool = False) -> list[Mark]:
         """The most used in the window first. A backdrop is so wide that the others lie on it."""
         best, users = self._in(window, self._is_place)
-        chosen = np.flatnonzero(self._is_backdrop(best, window) == backdrops)[:limit]
+        least = _STRAY_SHARE * users.max(initial=0) * backdrops
+        is_wanted = (self._is_backdrop(best, window) == backdrops) & (users >= least)
+        chosen = np.flatnonzero(is_wanted)[:limit]
         return self._marks(best[chosen], users[chosen], window)
 
     def happenings(self, window: Window, months: Collection[int], limit: int) -> list[Mark]:
@@ -166,6 +168,7 @@ class Atlas:
         lat, lon = self._lat[own], window.unwrap(self._lon[own])
         km = np.hypot(lat - mark.lat, (lon - mark.lon) * cos(radians(mark.lat))) * KM_A_DEGREE
         is_near = (km < max(2 * reach, 3 * mark.km)) & window.holds(lat, lon)
+        is_near[place - own.start] = True
         middle = np.average([lat, lon], axis=1, weights=self._users[own] * is_near).round(5)
         return mark._replace(lat=float(middle[0]), lon=float(middle[1]))
 

@@ -15,6 +15,8 @@ Bounds = tuple[float, float, float, float]
 """South, west, north, east."""
 
 _WORLD_PIXELS = 256
+_EDGE = 85.05
+"""The latitude at which a map ends, and at which it draws what lies beyond."""
 _OUTLYING_SHARE, _MARGIN = 0.02, 0.15
 
 
@@ -49,6 +51,7 @@ class Window(NamedTuple):
 
     def holds(self, lat: Floats, lon: Floats) -> NDArray[np.bool_]:
         is_between = (lon - self.west) % 360 <= self.east - self.west
+        lat = lat.clip(-_EDGE, _EDGE)
         return (self.south <= lat) & (lat <= self.north) & is_between
 
     def one_a_cell(self, lat: Floats, lon: Floats, pixels: float) -> Ints:

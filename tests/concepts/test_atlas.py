@@ -52,12 +52,46 @@ def test_regions_far_out_and_sights_close(zoom, labels, around):
 
 
 def test_a_vague_name_is_listed_but_not_labelled_and_a_stray_place_is_neither():
-    assert tags(ATLAS.names(window(0, 0.05, 12), (), 9)) == ["falls", "peak", "rumour"]
-    assert ATLAS.names(window(5, 5, 12), (), 9) == []
+    assert tags(ATLAS.names(window(0, 0.05, 12), 9)) == ["falls", "peak", "rumour"]
+    assert ATLAS.names(window(5, 5, 12), 9) == []
 
 
 def test_a_park_is_labelled_amid_its_places():
     assert ATLAS.labels(window(0, 0, 6), (), 1)[0][:4] == ("park", 0, 0.04, 100)
+
+
+def test_a_country_is_labelled_amid_places_that_are_wide_and_in_view():
+    coasts = Atlas({"usa": concept((37, -118, 28), (40, -76, 28), metres=350_000, kind="country")})
+    assert coasts.labels(window(30, -100, 2), (), 1)[0][1:3] == (38.5, -97)
+    assert coasts.labels(window(37, -118, 5), (), 1)[0][1:3] == (37, -118)
+
+
+@pytest.mark.parametrize("zoom", [9, 12, 14])
+def test_names_go_by_users_and_the_first_is_the_first_label(zoom):
+    atlas = Atlas(
+        {
+            "lodge": concept((0, 0, 30), kind="hotel"),
+            "island": concept((0, 0, 130), kind="island"),
+            "ship": concept((0, 0.01, 34)),
+            "fair": concept((0.01, 0, 200), kind="festival", months=(12,)),
+            "ocean": concept((0, 0, 300), kind="ocean"),
+        }
+    )
+    view = window(0, 0, zoom, pixels=390)
+    assert tags(atlas.names(view, 9)) == ["island", "ship", "lodge"]
+    assert tags(atlas.labels(view, (), 1)) == ["island"]
+    assert [tags(atlas.happenings(view, months, 9)) for months in ((), {6})] == [["fair"], []]
+
+
+def test_a_state_is_a_backdrop_to_its_parks():
+    view = window(0, 0.05, 6)
+    assert tags(ATLAS.names(view, 1)) == ["park"]
+    assert tags(ATLAS.names(view, 9, backdrops=True)) == ["state"]
+
+
+def test_a_pole_is_at_the_edge_of_the_map():
+    atlas = Atlas({"pole": concept((-90, 0, 9))})
+    assert tags(atlas.labels(window(-85, 0, 9), (), 9)) == ["pole"]
 
 
 def test_things_go_by_the_season():
@@ -78,3 +112,12 @@ def test_the_extent_leaves_out_the_far_few_and_an_empty_graph_has_none():
     assert empty.extent() is None
     assert [empty.labels(view, {1}, 9), empty.things(view, {1}, 9)] == [[], []]
     assert [empty.crowds(view, 9), empty.around(view)] == [[], None]
+
+
+@pytest.mark.parametrize(
+    ("users_by_lon", "span"),
+    [({-157: 1, -120: 50, 150: 50, 175: 1}, (-157, 175)), ({178: 9, -179: 9}, (178, 181))],
+)
+def test_the_extent_keeps_the_near_few_and_may_cross_the_antimeridian(users_by_lon, span):
+    atlas = Atlas({str(lon): concept((0, lon, users)) for lon, users in users_by_lon.items()})
+    assert atlas.extent()[1::2] == span

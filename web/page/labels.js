@@ -6,7 +6,7 @@ import { html } from "./dom.js";
 const HEIGHT = 22;
 const DOT = 14;
 const GAP = 3;
-const LONGEST = 32;
+const WIDEST_PIXELS = 270;
 const PIXELS_A_LABEL = 11_000;
 const WIDE_PIXELS = 90;
 const ROOMY_PIXELS = 45;
@@ -99,17 +99,23 @@ function styled(mark, most, pixels, isSaid) {
   const { family, isOpen, isLeading, users, tag } = mark;
   const isPill = isOpen && !isSaid;
   const isRegion = family === "region" && !isPill;
-  const letters = [...(isRegion ? mark.label.toUpperCase() : mark.label)];
-  const text = letters.length > LONGEST ? `${letters.slice(0, LONGEST - 1).join("")}…` : letters.join("");
   const byUse = Math.round(11.5 + (isRegion ? 2.5 : 6) * Math.sqrt(users / most));
   const size = isPill ? 15 : family === "base" ? 11 : tag && !isOpen ? byUse : 12;
   ruler.font = `${(!isPill && FACES[family]) || 600} ${size}px "Open Sans", sans-serif`;
-  const natural = ruler.measureText(text).width + (isPill ? 24 : 4) + (isRegion ? 1.5 * text.length : 0);
+  const measure = (words) => ruler.measureText(words).width + (isRegion ? 1.5 * words.length : 0);
+  const text = shortened(isRegion ? mark.label.toUpperCase() : mark.label, measure);
+  const natural = measure(text) + (isPill ? 24 : 4);
   const width = 2 * Math.ceil(natural / 2); // centred on half a pixel, it would blur
   let sides = isRegion || pixels > WIDE_PIXELS ? ["middle", "higher", "lower"] : ["right", "left"];
   if (isLeading) sides.push(...(sides.includes("middle") ? ["right", "left"] : []), "under", "atop");
   if (isOpen) sides = isPill ? ["above", "below", "right", "left"] : pixels > ROOMY_PIXELS ? ["middle"] : [];
   return { ...mark, text, font: ruler.font, width, height: isPill ? 30 : HEIGHT, sides, isPill };
+}
+
+function shortened(text, measure) {
+  const letters = [...text];
+  const fitting = Math.floor((letters.length * WIDEST_PIXELS) / measure(text));
+  return fitting >= letters.length ? text : `${letters.slice(0, fitting - 1).join("")}…`;
 }
 
 function boxOf({ width, height }, { x, y }, side) {

@@ -2,6 +2,7 @@
 
 import re
 import time
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 import pytest
@@ -30,6 +31,13 @@ from support.stores import live_photos
 from support.waiting import until
 
 MARKUP = "<img src=x onerror=alert(1)>"
+WIDE = "W" * 60
+CROWDED = {
+    "Reed Festival": (14, 22),
+    "Gull Island": (12, 22),
+    "Tern Lodge": (9, 22),
+    WIDE: (6, 22.02),
+}
 COFFEE_IN_ROME = with_position(photo("coffee.png"), 41.9056, 12.4815)
 
 
@@ -39,6 +47,11 @@ def url(site, triton_server):
     site.publish(
         *(events.row(f"<b>{user}", tags=[MARKUP], lat=10, lon=179.999) for user in range(5)),
         *(events.row(user, tags=["Zürich"], lat=47.37, lon=8.54) for user in "abcde"),
+        *(
+            events.row(f"{tag[:4]}{user}", tags=[tag], lat=-30, lon=lon)
+            for tag, (users, lon) in CROWDED.items()
+            for user in range(users)
+        ),
         events.row("f", tags=["Zürich"], lat=47.37, lon=8.54, image="rocket.jpg"),
         events.row("driver", tags=["ford"], lat=45.7, lon=4.8, taken=int(time.time())),
     )
@@ -60,7 +73,7 @@ def test_the_map_names_regions_far_out_and_sights_close_and_the_panel_follows(pa
     expect(label(page, "Otter Falls")).to_have_count(1)
     expect(label(page, PARK)).to_have_count(0)
     expect(page.locator("#panel .lead")).to_have_text(f"In {PARK}")
-    expect(page.locator("#panel")).to_contain_text("Oregon, United States")
+    expect(page.locator("#panel")).to_contain_text("km north-east of Shady Cove, Oregon, United")
     expect(section(page, "What people photograph")).to_contain_text("wildflowers")
     sizes = [
         label(page, name).evaluate("one => parseFloat(one.style.fontSize)")
@@ -77,6 +90,35 @@ def test_the_map_names_regions_far_out_and_sights_close_and_the_panel_follows(pa
     expect(row(page, "Otter Falls")).to_have_count(0)
     assert set(address(page)) == {"at"}  # the drag began on a label, and did not open it
     assert not any("api/concepts" in one for one in page.requested)
+
+
+def test_on_a_phone_the_list_goes_by_people_and_its_first_rows_are_on_the_map(page, url):
+    page.set_viewport_size(PHONE)
+    page.goto(f"{url}#at=-30,22,12")
+    places = section(page, "Places")
+    expect(places.locator(".aside")).to_have_text(["12 people", "9 people", "6 people"])
+    expect(section(page, "Festivals and events").locator("b")).to_have_text(["Reed Festival"])
+    expect(label(page, "Gull Island")).to_be_in_viewport()
+    assert overlapping_labels(page) == []
+    places.locator(".row").last.click()
+    expect(page.locator(".label.open")).to_have_text(re.compile("^W+…$", re.I))
+    page.fill("#search", "gull")
+    assert row(page, "Gull Island").bounding_box()["y"] < PHONE["height"] / 3  # above a keyboard
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_the_first_view_holds_the_whole_graph_and_a_reload_keeps_it(page, url, size):
+    page.set_viewport_size(size)
+    with page.expect_response("**/extent?") as extent, page.expect_request("**/window?*") as asked:
+        page.goto(url)
+    _, west, _, east = extent.value.json()["bounds"]
+    shown = dict(parse_qsl(urlsplit(asked.value.url).query))
+    assert float(shown["west"]) < west < east < float(shown["east"])
+    assert float(shown["east"]) - float(shown["west"]) < 1.25 * (east - west)
+    expect(page).to_have_url(re.compile(f",{shown['zoom']}$"))
+    with page.expect_request("**/window?*") as again:
+        page.reload()
+    assert again.value.url.endswith(f"zoom={shown['zoom']}")
 
 
 def test_a_concept_is_a_sentence_and_its_outline_has_its_own_name(page, url):
@@ -196,7 +238,7 @@ def test_a_photo_is_recognised_placed_kept_in_the_address_and_put_away(page, url
     page.reload()
     expect(panel.get_by_alt_text("Your photo")).to_be_visible()
     elsewhere = page.context.new_page()
-    elsewhere.goto(page.url)
+    elsewhere.goto(first := page.url)
     expect_title(elsewhere, "A shared photo")
     expect(row(elsewhere, "Caffè Greco")).to_be_visible()
     elsewhere.close()
@@ -209,9 +251,14 @@ def test_a_photo_is_recognised_placed_kept_in_the_address_and_put_away(page, url
     page.click("#map", position={"x": 40, "y": 200})
     expect(panel.locator(".lead")).not_to_contain_text("Otter Falls")
     expect_title(page, "Your photo")
+    label(page, "Otter Falls").click()
+    expect(panel.locator(".lead")).to_contain_text("Otter Falls")
+    expect_title(page, "Your photo")
     page.get_by_role("button", name="Put the photo away").click()
     expect_title(page, "What is here")
     expect(page.locator(".pin")).to_have_count(0)
+    page.goto(first)
+    expect(panel.get_by_alt_text("Your photo")).to_be_visible()
     assert sum(one.endswith("recognize?") for one in page.requested) == 2
 
 
@@ -265,6 +312,18 @@ def test_the_base_map_has_inland_water_and_its_routes_refuse_nonsense(url):
             for south, zoom in [(2, 3), ("nan", 3), (0, 99)]:
                 window = {"south": south, "west": 0, "north": 1, "east": 1, "zoom": zoom}
                 assert client.get(path, params=window).status_code == 422
+
+
+def test_the_pages_files_are_packed_and_a_browser_asks_before_it_uses_its_copy(url):
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+        packed = client.get("page/main.js")
+        plain = client.get("page/main.js", headers={"Accept-Encoding": "identity"})
+        assert packed.text == plain.text
+        assert [one.headers.get("Content-Encoding") for one in (packed, plain)] == ["gzip", None]
+        assert packed.headers["Cache-Control"] == "no-cache"
+        kept = {"If-None-Match": packed.headers["ETag"]}
+        names = ("main.js", "map.js", "%2e%2e/app.py")
+        assert [client.get(f"page/{n}", headers=kept).status_code for n in names] == [304, 200, 404]
 
 
 def test_the_keyboard_alone_moves_the_map_picks_a_spot_and_opens_a_label(page, url):
