@@ -157,7 +157,6 @@ class Atlas:
         (others,) = np.nonzero(~is_kept)
         lat, lon = self._lat[places[others]], self._lon[places[others]]
         is_kept[others[window.one_a_cell(lat, lon, _CELL_PIXELS)]] = True
-        is_kept[:_LEADING] = True
         return np.flatnonzero(is_kept)
 
     def _centred(self, mark: Mark, place: int, window: Window) -> Mark:

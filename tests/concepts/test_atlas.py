@@ -116,7 +116,7 @@ def test_the_extent_leaves_out_the_far_few_and_an_empty_graph_has_none():
 
 @pytest.mark.parametrize(
     ("users_by_lon", "span"),
-    [({-157: 1, -120: 50, 150: 50, 175: 1}, (-157, 175)), ({178: 9, -179: 9}, (178, 181))],
+    [({-157: 1, -120: 50, 10: 50, 150: 50, 175: 1}, (-157, 175)), ({178: 9, -179: 9}, (178, 181))],
 )
 def test_the_extent_keeps_the_near_few_and_may_cross_the_antimeridian(users_by_lon, span):
     atlas = Atlas({str(lon): concept((0, lon, users)) for lon, users in users_by_lon.items()})

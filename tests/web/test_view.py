@@ -1,13 +1,14 @@
 import time
+from types import SimpleNamespace
 
 from placegraph.concepts.errors import PlacegraphError
-from placegraph.state.graph.public import Snapshot
 from placegraph.web.view import View
 
 
 def test_a_new_version_derives_only_what_is_in_use():
     def view():
-        return View(Snapshot(None, {}), PlacegraphError("It has no model."))
+        empty = SimpleNamespace(version=None, concepts={}, totals=None)
+        return View(empty, PlacegraphError("It has no model."))
 
     first, second, third = view(), view(), view()
     assert first.search is first.search
