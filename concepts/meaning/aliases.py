@@ -61,9 +61,9 @@ def _as_a_park(kind: Kind) -> str:
 
 
 def _noun(entry: Entry) -> str | None:
-    """The English noun, for a thing that is some language's word for it."""
+    """The English noun, for a tag that is some language's word for it."""
     wording = entry.wording
-    if entry.role == "thing" and wording.kind and not wording.core:
+    if wording.kind and not wording.core:
         return wording.kind.noun if terms_in(wording.languages)[wording.term].is_exact else None
     return None
 
@@ -72,7 +72,8 @@ def _join_forms(same: list[Entry]) -> None:
     for number, entry in enumerate(same):
         for other in same[:number]:
             are_things = entry.role == other.role == "thing"
-            if are_things or (entry.wording.core and _is_same_place(entry, other.head)):
+            may_be_one = entry.wording.core or entry.role == other.role
+            if are_things or (may_be_one and _is_same_place(entry, other.head)):
                 _merge(entry, other, "it is another form of the same words")
                 break
 

@@ -14,6 +14,7 @@ from ..blocklist import Blocklist
 from ..graph import Concept
 from ..method import Method
 from ..time.seasons import Periods, Seasons
+from ..words.lexicon import is_garbled
 from ..words.splitting import shown
 from .aliases import join_aliases
 from .containers import assign_containers
@@ -126,7 +127,7 @@ def _meaning(entry: Entry, method: Method) -> Meaning:
 def _label(entry: Entry) -> tuple[str, str]:
     wording, is_name = entry.wording, entry.role == "name"
     label = shown(wording.words, wording.languages, is_name)
-    if entry.usage.spelling:
+    if entry.usage.spelling and not is_garbled(entry.usage.spelling[0]):
         text, users = entry.usage.spelling
         if is_name and text.islower():  # some sites keep no capitals
             text = shown(tuple(text.split()), wording.languages, is_name)

@@ -14,7 +14,7 @@ from .wording import Wording
 Verdict = tuple[Kind, str]
 """A kind, and why."""
 
-WIDE_KM = 60.0
+WIDE_KM, COUNTRY_KM = 60.0, 1500.0
 
 _COUNTRY_SHARE, _BOTH_SHARES, _LEAST_USERS = 0.3, 1.12, 8
 _ISLAND_SHARE = 0.1
@@ -59,7 +59,8 @@ def by_its_marks(entry: Entry) -> Verdict | None:
     may_be_initials = not (is_wide or is_one_word or wording.words[0] in QUARTERS)
     if code and len(wording.languages) == 1 and not wording.is_ordinary and not may_be_initials:
         return KINDS["state"], f"it has the postal code {code}"
-    if is_wide and is_one_word and (people := common_demonym(entry.tag)):
+    is_one_land = is_wide and entry.usage.footprint.core_km <= COUNTRY_KM
+    if is_one_land and is_one_word and (people := common_demonym(entry.tag)):
         return KINDS["country"], f"it is wide, and the word {people} is as common as its name"
     return None
 

@@ -73,7 +73,8 @@ def _abbreviated(entry: Entry, others: list[Entry]) -> Iterator[Match]:
         wording = other.wording
         if other.tag[0] != tag[0] or len(other.tag) <= len(tag) + 1:
             continue
-        if tag == "".join(w[0] for w in spelt_out(wording.words) if w not in LINKING_WORDS):
+        words = [word for word in spelt_out(wording.words) if word not in LINKING_WORDS]
+        if tag == "".join(word if len(word) == 2 else word[0] for word in words):
             yield other, "it is that name's initials"
         elif (
             len(tag) <= 3

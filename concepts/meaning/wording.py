@@ -53,7 +53,7 @@ class Wording(NamedTuple):
 
 def wording_of(tag: str, usage: Usage, earlier: Wording | None = None) -> Wording:
     """Splitting is slow, so the tag's `earlier` wording is kept if it rests on the same."""
-    languages = languages_of([tag, *usage.companions])
+    languages = languages_of(tag, usage.companions)
     typed = re.split(r"[\s/-]+", usage.spelling[0]) if usage.spelling else []
     words = tuple(filter(None, map(normalize_tag, typed)))
     inside = {o for o, users in usage.companions.items() if o in tag and users >= LEAST_SPELLERS}

@@ -4,6 +4,7 @@ Each list is loaded when it is first needed. In any other language a word is unk
 split, and only its use can say whether it is a name.
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
@@ -16,6 +17,8 @@ LANGUAGES = (ENGLISH, "fr", "de", "es", "it", "pt", "nl")
 
 FAMOUS = 3.8
 """A proper noun of this frequency is known far and wide."""
+KNOWN = 3.0
+"""A word of this frequency would be in the dictionary if it were an ordinary one."""
 
 _COMMON, _RAREST = 3.0, 1.3
 _FOREIGN_BY = 0.8
@@ -23,6 +26,8 @@ _LOSE_CAPITALS = ("it", "pt")
 """Their dictionaries hold many proper nouns as ordinary words."""
 _LOCAL_SHARE = 0.07
 _CACHED_WORDS = 1 << 14
+_OWN_LETTERS = {"fr": "èêîûœ", "de": "ß", "es": "ñ", "pt": "ã"}
+_LATIN = re.compile(r"[a-z]{12,}(?:us|is|ii|um|ens|eri|[aeilt]a)|.*(?:aceae|idae)")
 
 Languages = tuple[str, ...]
 """English, then any others that people write in some place."""
@@ -62,11 +67,22 @@ def foreign_language(word: str) -> str | None:
     return best if zipf[best] >= max(zipf[ENGLISH], _COMMON - 0.5) + _FOREIGN_BY else None
 
 
-def languages_of(tags: Collection[str]) -> Languages:
-    """Those in which some of these tags are written. One word proves nothing."""
-    votes = Counter(foreign_language(tag) for tag in tags if len(tag) > 3)
-    least = max(2, _LOCAL_SHARE * len(tags))
-    return (ENGLISH, *(one for one in LANGUAGES if votes[one] >= least))
+def languages_of(tag: str, companions: Collection[str]) -> Languages:
+    """Those of its own letters, or of some of these tags. One word proves nothing."""
+    votes = Counter(foreign_language(one) for one in (tag, *companions) if len(one) > 3)
+    least = max(2, _LOCAL_SHARE * (1 + len(companions)))
+    own = [one for one, letters in _OWN_LETTERS.items() if not set(letters).isdisjoint(tag)]
+    return (ENGLISH, *(one for one in LANGUAGES if votes[one] >= least or one in own))
+
+
+def is_garbled(text: str) -> bool:
+    """Has a program put a mark in place of a letter that it could not write?"""
+    return bool(re.search(r"\w\?+[a-z]|\ufffd", text))
+
+
+def is_latin(tag: str) -> bool:
+    """Is it formed like the name of a species?"""
+    return bool(_LATIN.fullmatch(tag))
 
 
 @cache
