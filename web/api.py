@@ -34,6 +34,7 @@ async def status(view: Current, request: Request) -> Any:
         "current_at": live.current_at,
         "redis": "ok" if live.reaches_redis else "unavailable",
         "stale": live.is_stale(time.time()),
+        "streamed": bool(view.version.offsets),
         "photos": view.version.photos,
         "concepts": len(view.concepts),
         "edges": view.totals.edges,

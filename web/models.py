@@ -148,6 +148,7 @@ class Status(BaseModel):
     stale: bool = Field(
         description="Redis cannot be read or has lost the graph, or the workers have stopped."
     )
+    streamed: bool = Field(description="It follows a stream, and was not made from files alone.")
     photos: int
     concepts: int
     edges: int

@@ -41,12 +41,8 @@ export async function get(path, query = {}, { token = sessionStorage.getItem("to
     const refusal = await response.json().catch(() => null);
     throw new Problem(refusal?.code ?? CODES_OF_PROXIES[response.status]);
   }
-  serverClock = Date.parse(response.headers.get("Date")) || Date.now();
   return response.json().catch(unreachable);
 }
-
-// As of its last answer. The visitor's own clock may be wrong.
-export let serverClock = Date.now();
 
 // Runs of `load` may overlap. Only the one that began last is shown.
 export function latest(load, show) {

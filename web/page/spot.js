@@ -25,7 +25,7 @@ export async function openSpot(view) {
     spot && !looks ? get("api/near", { lat, lon, km: NEAR_KM, month: question.month, limit: 12 }) : { concepts: [] },
     spot && !looks ? loadRoads(spot, ROADS_KM, time) : [],
   ]);
-  const nearby = near.concepts.filter(({ tag }) => !found.here.includes(tag));
+  const nearby = near.concepts.filter(({ tag }) => !found.here.includes(tag)).sort((a, b) => a.distance_m - b.distance_m);
   return {
     name: looks ? "Your photo" : degrees(spot),
     pin: spot,

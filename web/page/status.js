@@ -1,13 +1,12 @@
 // Following the server's versions, and saying whether what is shown is live, loading or stale.
 
-import { Problem, get, serverClock } from "./api.js";
+import { Problem, get } from "./api.js";
 import { byId } from "./dom.js";
 import { signIn } from "./sign-in.js";
 import { count, moment } from "./words.js";
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 8000;
-const LIVE_WITHIN_MS = 60_000;
 const SLOW_MS = 300;
 const ROADS_MS = 20_000;
 
@@ -38,7 +37,7 @@ const asOf = () => 1000 * (status.current_at ?? status.published_at);
 function state() {
   if (trouble) return ["stale", status ? "Not live" : "No data"];
   if (slowLoads || !status) return ["loading", "Loading…"];
-  return serverClock - asOf() < LIVE_WITHIN_MS ? ["live", "Live"] : ["still", `As of ${moment(asOf())}`];
+  return status.streamed ? ["live", "Live"] : ["still", `As of ${moment(asOf())}`];
 }
 
 // Writing the same text again would have a screen reader repeat it.

@@ -52,6 +52,7 @@ def test_uploads_through_kafka_reach_the_open_page_and_so_does_an_outage(page, s
 def test_versions_keep_the_focus_and_a_lost_server_is_told_and_found_again(page, site):
     server = serve(site.cli)
     page.goto(f"{server.url}#{IN_THE_PARK}")
+    expect(page.locator("#status")).to_contain_text("As of")  # however new, since no worker runs
 
     def newcomers(first, count):
         users = range(first, first + count)
