@@ -99,7 +99,7 @@ def test_an_install_without_extras_runs_the_demo_outside_the_checkout(source, ch
         "cli/local/kafka-pom.xml",
         "inference/category_names.txt",
         "web/page/index.html",
-        "state/py.typed",
+        "py.typed",
     ):
         assert (site / "placegraph" / shipped).exists()
     refusal = subprocess.run(
