@@ -54,7 +54,7 @@ export function herePanel(found, base) {
     section("Festivals and events", folded("events", happenings.map(nameRow), 3)),
     !when && past,
     section("New on the map", list(newest.map((one) => conceptRow(one)))),
-    found.crowds.length > 0 && html("p", { class: "faint key" }, "The glow is where people take photos."),
+    found.crowds.length > 0 && html("p", { class: "faint key" }, "The glow is where people take photos. A name stands where it is photographed from."),
   ];
 }
 
