@@ -36,6 +36,8 @@ class Layout:
         self._flat = [flatten(row) for row in rows]
         self.names = list(dict.fromkeys(name for flat in self._flat for name in flat))
         self.columns = find_columns(self.names, reading.columns)
+        self.doubts: dict[str, str] = {}
+        """By field, a column that may be its hemisphere. That is harmless while it says N or E."""
         self.mapper = Mapper(self._more_columns(rows) | dict(reading.columns))
         self.columns = find_columns(self.names, self.mapper.named)
         is_told = reading.columns or reading.repeats == "join"
@@ -95,17 +97,22 @@ class Layout:
         sure = {
             field: name for field, name in found.items() if is_a_pair or field[:3] in plain(name)
         }
-        for field, name in found.items():
-            if field not in sure and words[name] - _POSITIVE:
-                raise Unreadable(
-                    f"has a column {name!r} that may be a hemisphere. "
-                    f"If so, give --column {field}={name!r}. If not, give --column {field}=."
-                )
+        self.doubts = {field: name for field, name in found.items() if field not in sure}
+        if doubt := next(filter(None, map(self.doubt_about, self._flat)), None):
+            raise Unreadable(f"{doubt}.")
         return sure
 
+    def doubt_about(self, row: Object) -> str | None:
+        for field, name in self.doubts.items():
+            if _word(flatten(row).get(name)) in _SIDES[field] - _POSITIVE:
+                return (
+                    f"has a column {name!r} that may be a hemisphere. "
+                    f"If so, give --column {field}={name!r}. If not, give --column {field}="
+                )
+        return None
+
     def _words(self, name: str) -> set[str]:
-        words = {str(cell)[:9].strip().lower().removesuffix("ern") for cell in self._cells(name)}
-        return words - {"-", "?", "0"}
+        return set(map(_word, self._cells(name))) - {"-", "?", "0"}
 
     def _point_columns(self, name: str) -> dict[str, str]:
         for cell in self._cells(name):
@@ -153,3 +160,7 @@ class Layout:
             raise Unreadable(f"has tags that are in doubt: {doubt}.") from None
         # A row of several that are joined may well hold one tag, so its spaces stay in doubt.
         return None if separator == SPACE and self._reading.repeats == "join" else separator
+
+
+def _word(cell: Any) -> str:
+    return str(cell)[:9].strip().lower().removesuffix("ern")

@@ -68,8 +68,10 @@ def _mapped(item: Item, layout: Layout, reading: Reading) -> Item:
     if isinstance(row, InvalidEvent):
         return item
     try:
-        if row is None and line and layout.maps_events:  # it was left undecoded, to save time
-            row = from_json(line)
+        if row is None and line and (layout.maps_events or layout.doubts):
+            row = from_json(line)  # it was left undecoded, to save time
+        if layout.doubts and isinstance(row, dict) and (doubt := layout.doubt_about(_row_of(row))):
+            raise InvalidEvent("position", f"the row {doubt}")
         if not isinstance(row, dict) or (line and not layout.maps_events and _is_event(row)):
             line = line or msgspec.json.encode(row)
             return place, [line], line  # the parser has the last word

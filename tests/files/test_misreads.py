@@ -192,6 +192,17 @@ def test_inaturalist_has_commas_between_tags_and_obscures_some_positions(read, c
     assert (obscured, known.degrees, known.tags) == ([None, None], (1, 2), ("citynature",))
 
 
+@pytest.mark.parametrize("write", [table, lines])
+def test_a_column_that_turns_south_after_the_first_rows_is_not_passed_over(read, write):
+    row = BASE | {"lat": 1, "lon": 2, "tags": ["x"]}
+    content = write(*(row | {"id": n, "half": "NS"[n == 1200]} for n in range(1201)))
+    *north, south = read(content)
+    assert {event.photo.degrees for event in north} == {(1, 2)}
+    assert "--column lat_ref='half'" in south
+    assert read(content, columns={"lat_ref": "half"})[-1].photo.degrees == (-1, 2)
+    assert read(content, columns={"lat_ref": ""})[-1].photo.degrees == (1, 2)
+
+
 def test_a_remark_in_a_heading_is_no_hemisphere(read):
     row = BASE | {"Lat (negative is south)": 1, "Lon (+E -W)": 2, "tags": "x"}
     assert read(table(row))[0].photo.degrees == (1, 2)
