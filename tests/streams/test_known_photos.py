@@ -86,6 +86,14 @@ def test_photos_stored_under_their_full_paths_keep_those_ids(ingest, pictures, t
     assert ingest(pictures.rename(tmp_path / "moved")) == ["edited", "new"]
 
 
+def test_a_later_shot_of_one_name_and_place_replaces_nothing(ingest, tmp_path):
+    save(tmp_path / "card/1.jpg", tagged("old"))
+    ingest(tmp_path / "card")
+    shutil.rmtree(tmp_path / "card")
+    save(tmp_path / "next/1.jpg", tagged("new"), taken="2020:05:01 12:00:00")
+    assert ingest(tmp_path / "next") == ["new", "old"]
+
+
 def test_ingest_keeps_namesakes_and_says_what_it_passed_over(cli, pictures):
     cli.run("ingest", pictures / "2019", "--user", "2020", "--column", "image=")
     for name in ("a.MOV", "b.mov", "lost.xmp", "1.jpg.xmp", "raw.cr3", ".DS_Store"):
@@ -100,3 +108,31 @@ def test_ingest_keeps_namesakes_and_says_what_it_passed_over(cli, pictures):
         "Sidecars and RAW files, read with their photos: 1.",
         "With no creator or --user, so the user is the folder, '2020': 1.",
     ]
+
+
+def live_tags(stream):
+    stream.settle()
+    return sorted(record.tags for record in live_records(stream.store).values())
+
+
+def test_send_keeps_namesakes_that_are_not_yet_stored_and_knows_moved_photos(
+    stream, pictures, tmp_path
+):
+    flags = ("--user", "ana", "--column", "image=")
+    for name in ("2019", "2020"):
+        assert "no store to compare with" in stream.cli.run("send", pictures / name, *flags).stderr
+    stream.cli.start_worker()
+    assert live_tags(stream) == ["new", "old"]
+    moved = pictures.rename(tmp_path / "moved")
+    (moved / "2019/1.xmp").write_bytes(tagged("edited"))
+    assert "no store" not in stream.cli.run("send", moved, *flags).stderr
+    assert live_tags(stream) == ["edited", "new"]
+
+
+def test_send_knows_the_photos_that_were_ingested(stream, pictures):
+    flags = ("--user", "ana", "--column", "image=")
+    stream.cli.run("ingest", pictures, *flags)
+    stream.cli.start_worker()
+    (pictures / "2019/1.xmp").write_bytes(tagged("edited"))
+    stream.cli.run("send", pictures, *flags)
+    assert live_tags(stream) == ["edited", "new"]

@@ -3,7 +3,7 @@ import functools
 import sys
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -25,6 +25,7 @@ from ...settings import Group, Settings, json_flag, with_settings
 
 if TYPE_CHECKING:
     from ....streams.kafka.send import Sender
+    from ....streams.known_photos import KnownPhotos
 
 
 def _or_as_worker(command: Callable[..., None]) -> Callable[..., None]:
@@ -73,7 +74,7 @@ def send(settings: Settings, files: Files, as_of: int | None, check: bool, as_js
 
         with closing(Sender(kafka, report_rejected, as_of)) as sender:
             try:
-                asyncio.run(_send(files, sender))
+                asyncio.run(_send(settings, files, sender))
             except BaseException:
                 note(f"Stopped, with {plural(sender.events, 'event')} acknowledged by Kafka.")
                 raise
@@ -99,11 +100,26 @@ def send(settings: Settings, files: Files, as_of: int | None, check: bool, as_js
         sys.exit(1)
 
 
-async def _send(files: Files, sender: "Sender") -> None:
-    with Progress("Sending") as progress:
+async def _send(settings: Settings, files: Files, sender: "Sender") -> None:
+    known = None
+    with Progress("Sending") as progress, ExitStack() as opened:
         async for rows in files.batches(ROWS_A_BATCH):
-            sender.send(rows)
+            if known is None and any(row.photo for row in rows):
+                known = _known_photos(settings, opened)
+            sender.send(map(known.for_kafka, rows) if known else rows)
             progress.update(describe_progress(files, sender.events))
+
+
+def _known_photos(settings: Settings, opened: ExitStack) -> "KnownPhotos":
+    from ....state.store import NeedsMigration, NoStore  # only a folder of photos needs these
+    from ....streams.known_photos import KnownPhotos
+    from ...stores import opened_store
+
+    with suppress(NoStore, NeedsMigration):
+        if settings.has_store:
+            return KnownPhotos(opened.enter_context(opened_store(settings)))
+    note("With no store to compare with, photos that have moved count again. Give --redis-url.")
+    return KnownPhotos(None)
 
 
 def _print_check(found: Counter[str], as_json: bool) -> NoReturn:
