@@ -219,8 +219,7 @@ def test_new_thresholds_arrive_as_one_version(store):
     assert settled_graph(store).concepts.keys() == {"six", "nine"}
     before = read_version(store).number
     store.change_thresholds({"min_users": 8})
-    assert settled_graph(store) == graph_of(events, Method(min_users=8))
-    assert (read_version(store).number, list(read_snapshot(store).concepts)) == (
-        before + 1,
-        ["nine"],
-    )
+    leading(store).refresh(0)
+    assert read_version(store).number == before + 1
+    assert read_snapshot(store).graph == graph_of(events, Method(min_users=8))
+    assert list(read_snapshot(store).concepts) == ["nine"]

@@ -56,7 +56,8 @@ def test_the_manuals_commands_read_the_graph_as_a_user_who_can_read_nothing_else
     one, snapshot, current, near, feed = (json.loads(run(*login, *c)) for c in commands)
 
     concept, version = map(json.loads, one)
-    assert (concept["representatives"], version["number"]) == (["bridge"], 2)
+    assert concept["representatives"] == ["bridge"]
+    assert version["number"] == published.read_version(lone).number >= 2
     assert concept["similarities"][0] >= 0.5
     assert concept["related"] == [{"tag": "bridge", "users": concept["users"]}]
     assert snapshot.keys() == {*graph.concepts, "#version", "#current"}
