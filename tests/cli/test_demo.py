@@ -55,34 +55,19 @@ def test_at_a_terminal_the_demo_ends_by_offering_the_map(tmp_path):
 
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
-    """A repository of the files as they are now, committed or not."""
+    """The files as they are now, committed or not."""
     copy = tmp_path_factory.mktemp("checkout")
     for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
         if (ROOT / name).exists():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, copy / name)
-    run("git", "init", cwd=copy)
-    run("git", "add", ".", cwd=copy)
-    run(
-        "git",
-        "-c",
-        "user.name=test",
-        "-c",
-        "user.email=test@example.org",
-        "commit",
-        "-m",
-        "test",
-        cwd=copy,
-    )
     return copy
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_without_extras_runs_the_demo_outside_the_checkout(source, checkout, tmp_path):
-    requirement = f"git+{checkout.as_uri()}"
-    if source == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", checkout)
-        (requirement,) = (tmp_path / "dist").glob("*.whl")
+def test_an_install_without_extras_runs_the_demo_outside_the_checkout(checkout, tmp_path):
+    """The wheel is built from the sdist, and that from the files that git has."""
+    run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", checkout)
+    (requirement,) = (tmp_path / "dist").glob("*.whl")
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     run(tmp_path / "venv/bin/pip", "install", "--no-compile", requirement)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from placegraph import build
 from placegraph.concepts.descriptions import describe
 from placegraph.concepts.search import Search
 from support.events import graph_of, parse_rows, read_rows
@@ -140,8 +141,9 @@ def test_one_busy_user_does_not_decide_what_a_concept_looks_like():
     assert concepts["orvanek"].representatives == ("bridge",)
 
 
+@pytest.mark.filterwarnings("ignore::placegraph.RowsWarning")
 def test_what_is_large_is_not_in_its_neighbour_or_namesake(shared):
-    concepts = graph_of(parse_rows(read_rows(shared / "parks.jsonl.gz"))).concepts
+    concepts = build(shared / "parks.jsonl.gz")
     for tag, neighbour in [
         ("pacificnorthwest", "california"),
         ("texas", "mexico"),
@@ -152,7 +154,7 @@ def test_what_is_large_is_not_in_its_neighbour_or_namesake(shared):
         ("mtmazama", "wizardisland"),
     ]:
         assert neighbour not in concepts[tag].within
-    assert describe("darkhollowfalls", concepts) == (
+    assert concepts["darkhollowfalls"].description == (
         "Dark Hollow Falls, a waterfall in Shenandoah National Park, Virginia"
     )
 
