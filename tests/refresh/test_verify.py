@@ -145,6 +145,8 @@ class Meddler:
     def __init__(self, store, seed):
         self.store, self.random, self.writer = store, Random(seed), Writer(store)
         self.writes, self._numbers, self._is_writing = 0, count(), False
+        self.photos = []
+        """Each shard's, after each write."""
 
     def between_reads(self, monkeypatch):
         read = Shard.read
@@ -169,6 +171,7 @@ class Meddler:
         (event,) = random.choices([new, delete(user, photo), erase(user)], [8, 2, 1])
         results = {Image("x.jpg"): (5, 6)} if random.random() < 0.3 else None
         write(self.store, event, writer=self.writer, results=results)
+        self.photos.append([status.photos for status in self.store.statuses()])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -178,7 +181,7 @@ def test_damage_is_found_exactly_and_mended_between_writes(store, monkeypatch, s
     for _ in range(60):
         meddler.write()
     settle(store)
-    photos = sum(status.photos for status in store.statuses())
+    del meddler.photos[:-1]
     amount("sea", USERS, 3)(store)
     pair("a sea", 2)(store)
     with monkeypatch.context() as patch:
@@ -195,7 +198,8 @@ def test_damage_is_found_exactly_and_mended_between_writes(store, monkeypatch, s
         ("shard 0 pair a sea", "users", 2),
     ]
     assert meddler.writes > 70
-    assert abs(report.photos - photos) < 10
+    by_shard = list(zip(*meddler.photos, strict=True))
+    assert sum(map(min, by_shard)) <= report.photos <= sum(map(max, by_shard))
     after = verify(store)
     assert (after.differences, after.not_compared) == ([], [])
 
