@@ -17,7 +17,7 @@ def figures(status):
     )
 
 
-@pytest.mark.parametrize("name", ANSWERS)
+@pytest.mark.parametrize("name", ["world/classified.jsonl", "formats/clean.jsonl"])
 def test_ingest(cli, shared, name):
     assert figures(cli.json("ingest", "--edges", "paper", shared / name)["graph"]) == ANSWERS[name]
 

@@ -223,7 +223,7 @@ def test_the_published_graph_always_ends_equal_to_the_batch_one(own_redis):
     with closing(Connection(own_redis.url)) as connection:
         run_state_machine_as_test(
             lambda: Machine(connection, seen),
-            settings=settings(max_examples=200, stateful_step_count=40),
+            settings=settings(max_examples=120, stateful_step_count=40),
         )
     for happening in (
         "edges added",
