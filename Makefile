@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install -qq --no-compile --config-settings editable_mode=strict
+INSTALLER := $(BIN)/pip install -qq
+INSTALL := $(INSTALLER) --no-compile --config-settings editable_mode=strict
 SOURCES := $(sort $(shell find __init__.py py.typed api cli concepts events files inference machine monitor refresh roads state streams suggest web -type f -not -path '*/__pycache__/*'))
 
 # Only what is imported gets compiled, and that must be kept.
