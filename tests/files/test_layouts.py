@@ -94,15 +94,6 @@ LAYOUTS = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **reading):
-        (tmp_path / "file").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_events(tmp_path / "file", **reading)
-
-    return read
-
-
 def essence(events):
     """Some layouts squash their tags, so spellings are left out."""
     return [
