@@ -75,6 +75,7 @@ def test_kafka_goes_down_and_comes_back(own_redis, prefix, tmp_path):
         leaver.send_signal(signal.SIGTERM)
         assert leaver.wait(60) == 0
         faults.revive(kafka)
+        stream.kafka.close()  # our own client may still be backing off from the outage
         stream.send(LATE)
         assert_whole(stream, worker)
 
